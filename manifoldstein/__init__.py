@@ -1,0 +1,64 @@
+"""Goodness-of-fit tests for data on manifolds, with no need for a normalising constant."""
+
+from manifoldstein.geometry.coefficients import Fields
+from manifoldstein.geometry.euclidean import Euclidean
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.product import Product
+from manifoldstein.geometry.projective import Projective
+from manifoldstein.geometry.sphere import Sphere
+from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel
+from manifoldstein.geometry.torus import Circle, Torus
+from manifoldstein.hypothesis.discrepancy import ksd, stein_kernel
+from manifoldstein.hypothesis.ksd import ksd_test
+from manifoldstein.hypothesis.results import KSDResult
+from manifoldstein.io.table import load_wind
+from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
+from manifoldstein.models.bingham import Bingham
+from manifoldstein.models.bivariate_von_mises import BivariateVonMises
+from manifoldstein.models.matrix_fisher import MatrixFisher
+from manifoldstein.models.mixture import Mixture
+from manifoldstein.models.model import Model
+from manifoldstein.models.normal import Normal
+from manifoldstein.models.sampling import SamplingError
+from manifoldstein.models.score_matching import ExponentialFamily, Family
+from manifoldstein.models.uniform import Uniform
+from manifoldstein.models.von_mises import VonMises, VonMisesFisher
+from manifoldstein.stein.operators import ChartOperator, SteinOperator
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Bingham",
+    "BivariateVonMises",
+    "ChartOperator",
+    "Circle",
+    "Euclidean",
+    "ExponentialFamily",
+    "Family",
+    "Fields",
+    "GaussianKernel",
+    "IMQKernel",
+    "KSDResult",
+    "Kernel",
+    "Manifold",
+    "MatrixFisher",
+    "Mixture",
+    "Model",
+    "Normal",
+    "Product",
+    "Projective",
+    "SamplingError",
+    "SpecialOrthogonal",
+    "Sphere",
+    "SteinOperator",
+    "Stiefel",
+    "Torus",
+    "Uniform",
+    "VonMises",
+    "VonMisesFisher",
+    "VonMisesKernel",
+    "ksd",
+    "ksd_test",
+    "load_wind",
+    "stein_kernel",
+]

@@ -1,0 +1,3 @@
+from manifoldstein.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Null distributions: from block sums of any features to one p-value."""

@@ -1,0 +1,1 @@
+"""Manifolds, and samples on them."""

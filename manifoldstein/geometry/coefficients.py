@@ -1,0 +1,184 @@
+"""The coefficients (ι, P, b) of a Stein operator at some points, and their products over pairs.
+
+A Stein kernel needs only a few scalars for each pair of points. `Fields` computes them from
+matrices, for any operator. The other classes are closed forms that never build P.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from manifoldstein.arrays import Array, flatten, row_dot, squared_distances
+
+
+class Pairs(NamedTuple):
+    """Scalars for each pair (x, y), with u = ι(x) - ι(y)."""
+
+    distance: Array  # |u|²
+    coupling: Array  # Pₓu·b_y - P_y u·bₓ - tr(PₓP_y)
+    product: Array  # Pₓu·P_y u
+    square_x: Array | float  # uᵀPₓu; needed at degree 2 only
+    square_y: Array | float  # uᵀP_y u
+
+
+class Coefficients(ABC):
+    """An operator's coefficients at n points."""
+
+    position: Array  # ι, (n, D)
+    drift: Array  # b, (n, number of fields)
+    trace: Any  # tr P, a number or (n,)
+    square_trace: Any  # tr PPᵀ
+
+    @abstractmethod
+    def pairs(self, other: Self, degree: int) -> Pairs:
+        """The scalars between these points (rows) and the other's (columns)."""
+
+    def drift_along_chord(self, other: Self) -> Array:
+        """u·(b_y - bₓ) for each pair."""
+        x, y = self.position - other.position[0], other.position - other.position[0]
+        left = np.column_stack([x, self.drift, -row_dot(x, self.drift), np.ones(len(x))])
+        right = np.column_stack([other.drift, y, np.ones(len(y)), -row_dot(y, other.drift)])
+        return np.asarray(left @ right.T)
+
+
+class Fields(Coefficients):
+    """Coefficients given as arrays.
+
+    Parameters
+    ----------
+    position : (n, D) array
+        The embedded points.
+    fields : (n, R, D) array
+        R tangent vectors at each point. At degree 2 they form a symmetric D × D matrix.
+    drift : (n, R) array
+        The divergence of each field plus its inner product with the gradient of log p.
+    """
+
+    def __init__(self, position: Array, fields: Array, drift: Array) -> None:
+        self.position, self.fields, self.drift = position, fields, drift
+        self.trace = np.trace(fields, axis1=1, axis2=2)
+        self.square_trace = row_dot(flatten(fields), flatten(fields))
+
+    def _on_chords(self, ends: Array) -> Array:
+        """Each field times (own position - end), as (R, n, number of ends)."""
+        own = np.einsum("nrd,nd->rn", self.fields, self.position - ends[0])
+        return np.asarray(own[:, :, None] - self.fields.transpose(1, 0, 2) @ (ends - ends[0]).T)
+
+    def pairs(self, other: Self, degree: int) -> Pairs:
+        here = self._on_chords(other.position)
+        there = -other._on_chords(self.position).transpose(0, 2, 1)
+        coupling = (
+            np.einsum("rij,jr->ij", here, other.drift)
+            - np.einsum("rij,ir->ij", there, self.drift)
+            - flatten(self.fields) @ flatten(other.fields).T
+        )
+        squares = [0.0, 0.0]
+        if degree == 2:
+            chords = self.position.T[:, :, None] - other.position.T[:, None, :]
+            squares = [np.einsum("rij,rij->ij", side, chords) for side in (here, there)]
+        distance = squared_distances(self.position, other.position)
+        return Pairs(distance, coupling, np.einsum("rij,rij->ij", here, there), *squares)
+
+
+class Flat(Coefficients):
+    """P = I."""
+
+    def __init__(self, position: Array, drift: Array) -> None:
+        self.position, self.drift = position, drift
+        self.trace = self.square_trace = position.shape[1]
+
+    def pairs(self, other: Self, degree: int) -> Pairs:
+        distance = squared_distances(self.position, other.position)
+        coupling = self.drift_along_chord(other)
+        coupling -= self.trace
+        return Pairs(distance, coupling, distance, distance, distance)
+
+
+class Roundness(NamedTuple):
+    """The constants of a space whose geodesics are all circles of one radius in the embedding."""
+
+    squared_radius: float
+    eigenvalue: float  # H = constant - eigenvalue·ι
+    overlap: tuple[float, float]  # tr(PₓP_y) = overlap[0] + overlap[1]·t + t²
+
+
+class Round(Coefficients):
+    """Spheres, axes and SO(3): each scalar is a polynomial in t, the cosine of the arc x to y."""
+
+    def __init__(self, position: Array, gradient: Array, laplacian: Array, space: Roundness) -> None:
+        self.position, self.gradient, self.space = position, gradient, space
+        self.drift = gradient + laplacian
+        self.trace = self.square_trace = sum(space.overlap) + 1
+
+    def pairs(self, other: Self, degree: int) -> Pairs:
+        squared_radius, eigenvalue, (constant, slope) = self.space
+        distance = squared_distances(self.position, other.position)
+        cosine = distance * (-0.5 / squared_radius)
+        cosine += 1
+        square = cosine + 1
+        square *= distance
+        square *= 0.5
+        # t·(x·∇y + ∇x·y) + 2·eigenvalue·square - tr(PₓP_y), with t² = 1 - square/radius².
+        left = np.column_stack([self.position, self.gradient, np.full(len(cosine), -slope)])
+        right = np.column_stack([other.gradient, other.position, np.ones(cosine.shape[1])])
+        coupling = left @ right.T
+        coupling *= cosine
+        coupling += (2 * eigenvalue + 1 / squared_radius) * square
+        coupling -= constant + 1
+        cosine *= square
+        return Pairs(distance, coupling, cosine, square, square)
+
+
+class Orthonormal(Coefficients):
+    """Matrices with k orthonormal columns in R^d: P V = V - X sym(XᵀV)."""
+
+    def __init__(self, frames: Array, drift: Array) -> None:
+        _, d, k = frames.shape
+        self.position, self.drift = flatten(frames), flatten(drift)
+        self.columns = np.ascontiguousarray(frames.transpose(2, 0, 1))
+        self.drift_columns = np.ascontiguousarray(drift.transpose(2, 0, 1))
+        self.trace = self.square_trace = d * k - k * (k + 1) // 2
+
+    def pairs(self, other: Self, degree: int) -> Pairs:
+        def column_products(left: Array, right: Array) -> Array:
+            return np.asarray(left[:, None] @ right.transpose(0, 2, 1)[None])
+
+        k, _, d = self.columns.shape
+        inner = column_products(self.columns, other.columns)  # XᵀY, (k, k, rows, columns)
+        normal = inner + inner.swapaxes(0, 1)  # becomes S = sym(Xᵀu) = I - sym(XᵀY)
+        normal *= -0.5
+        for column in range(k):
+            normal[column, column] += 1
+        distance = 2 * np.trace(normal)
+        normal_square = np.einsum("abij,abij->ij", normal, normal)
+        normal_cube = np.einsum("abij,bcij,acij->ij", normal, normal, normal)
+        overlap = (k + 2) * np.einsum("abij,abij->ij", inner, inner) + (k - distance / 2) ** 2
+        mixed = column_products(
+            np.concatenate([self.columns, self.drift_columns], axis=2),
+            np.concatenate([other.drift_columns, other.columns], axis=2),
+        )
+        coupling = self.drift_along_chord(other) - np.einsum("abij,abij->ij", normal, mixed)
+        coupling -= overlap / 4 + k * (d - k - 1)
+        square = distance - normal_square
+        return Pairs(distance, coupling, square - 2 * normal_square + normal_cube, square, square)
+
+
+class Blocks(Coefficients):
+    """A product: P is block diagonal, so each scalar is a sum over the factors."""
+
+    def __init__(self, parts: list[Coefficients]) -> None:
+        self.parts = parts
+        self.position = np.hstack([part.position for part in parts])
+        self.drift = np.hstack([part.drift for part in parts])
+        self.trace = sum(part.trace for part in parts)
+        self.square_trace = sum(part.square_trace for part in parts)
+
+    def pairs(self, other: Self, degree: int) -> Pairs:
+        needed = 5 if degree == 2 else 3
+        total = self.parts[0].pairs(other.parts[0], degree)
+        for here, there in zip(self.parts[1:], other.parts[1:], strict=True):
+            part = here.pairs(there, degree)
+            sums: list[Any] = [np.add(total[i], part[i]) for i in range(needed)]
+            total = Pairs(*sums, *[0.0] * (5 - needed))
+        return total

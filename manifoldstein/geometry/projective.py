@@ -1,0 +1,39 @@
+"""Axes."""
+
+import numpy as np
+
+from manifoldstein.arrays import Array, flatten
+from manifoldstein.geometry.coefficients import Coefficients, Round, Roundness
+from manifoldstein.geometry.sphere import UnitVectors, tangent_part
+
+
+class Projective(UnitVectors):
+    """RP^dim: unit vectors, shape (n, dim + 1), with x and -x one point.
+
+    The embedding is xxᵀ, and the metric is the one it induces: twice the round one.
+    """
+
+    metric_scale = 2.0
+
+    def to_chart(self, x: Array) -> Array:
+        # The seam follows a meridian, so that the chart's vector fields do not flow through it.
+        points = self.pack(x)
+        return super().to_chart(np.where(points[:, :1] < 0, -points, points))
+
+    def chart_scores(self, points: Array, scores: Array) -> Array:
+        return np.where(points[:, :1] < 0, -scores, scores)
+
+    def embed(self, x: Array) -> Array:
+        points = self.pack(x)
+        return flatten(points[:, :, None] * points[:, None, :])
+
+    def aliases(self, points: Array) -> list[tuple[Array, str]]:
+        return [(-points, "even on axes: it differs between x and -x")]
+
+    def coefficients(self, points: Array, scores: Array) -> Coefficients:
+        position = self.embed(points)
+        outer = points[:, :, None] * tangent_part(points, scores)[:, None, :]
+        gradient = flatten(outer + outer.transpose(0, 2, 1)) / 2
+        across = (self.dim - 1) / 2
+        space = Roundness(squared_radius=0.5, eigenvalue=self.d, overlap=(across, across))
+        return Round(position, gradient, np.eye(self.d).ravel() - self.d * position, space)

@@ -1,0 +1,93 @@
+"""Finds the grid to which data were rounded, and rounds a model's draws in the same way."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from manifoldstein.arrays import Array, parameter, spread_rows
+from manifoldstein.geometry.manifold import Manifold
+
+USUAL_ANGLE_STEPS = np.radians([45, 30, 22.5, 20, 15, 11.25, 10, 5, 2, 1, 0.5, 0.1])
+ROWS_SEARCHED = 2000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A lattice in each chart coordinate. A step of 0 leaves that coordinate as it is."""
+
+    manifold: Manifold
+    steps: Array
+    offsets: Array
+    first_angles: Array  # where the data's turn starts: a step need not divide 2π
+    bias: float  # about how many standard errors the rounding moves a variance
+
+    def __str__(self) -> str:
+        steps = zip(self.steps, self.manifold.chart_angles, strict=True)
+        names = (f"{np.degrees(step):.4g}°" if angle else f"{step:.4g}" for step, angle in steps if step)
+        return " and ".join(list(dict.fromkeys(names))[:4])
+
+    def round(self, points: Array) -> Array:
+        theta = self.manifold.to_chart(points)
+        turned = self.first_angles + (theta - self.first_angles) % (2 * np.pi)
+        theta = np.where(self.manifold.chart_angles, turned, theta)
+        on = self.steps > 0
+        steps, offsets = self.steps[on], self.offsets[on]
+        theta[:, on] = offsets + steps * np.round((theta[:, on] - offsets) / steps)
+        return self.manifold.pack(self.manifold.from_chart(theta))
+
+
+def _nodes(values: Array, step: float) -> tuple[float, Array]:
+    """The offset of the best lattice with this step, and the values in steps from it."""
+    phase = np.angle(np.exp(2j * np.pi * (values - values[0]) / step).sum())
+    offset = values[0] + step * phase / (2 * np.pi)
+    return float(offset), (values - offset) / step
+
+
+def _find_step(values: Array, is_angle: bool) -> float:
+    """The coarsest lattice that holds the sorted values, or 0."""
+    span, gaps = values[-1] - values[0], np.diff(values)
+    distinct = gaps[gaps > 1e-6 * span]
+    # Each candidate comes with the distance from a node, in steps, that still counts as on it.
+    candidates = []
+    if is_angle and len(values) >= 8:  # loose, for 22.5° typed as 23 and for rounded vectors
+        candidates += [(step, 0.05) for step in USUAL_ANGLE_STEPS if gaps.min() < 0.1 * step]
+    if 0 < len(distinct) < len(gaps):  # without ties a grid is too fine to matter
+        candidates += [(span / round(span * parts / distinct.min()), 2e-3) for parts in (1, 2, 3)]
+    for step, slack in sorted(candidates, reverse=True):
+        few = (values[:: 1 + len(values) // 12] - values[0]) / step
+        if np.abs(few - np.round(few)).max() > 2 * slack:  # the quick way to say no
+            continue
+        nodes = _nodes(values, step)[1]
+        whole = np.round(nodes)
+        # Tight clusters sit on any coarse lattice; a real one has neighbouring nodes in use.
+        if np.abs(nodes - whole).max() < slack and (np.diff(whole) == 1).any():
+            return float(step)
+    return 0.0
+
+
+def find_grid(manifold: Manifold, points: Array, resolution: Any = None) -> Grid | None:
+    """The stated grid, or the one found in the data. None if it is too fine to matter."""
+    theta = np.sort(manifold.to_chart(points[spread_rows(len(points), ROWS_SEARCHED)]), axis=0)
+    if resolution is None:
+        steps = np.array(list(map(_find_step, theta.T, manifold.chart_angles)))
+    else:
+        shape = (manifold.dim,) if np.ndim(resolution) else ()
+        steps = parameter(resolution, "resolution", shape, least=0) * np.ones(manifold.dim)
+    offsets, squared_bias = np.zeros(manifold.dim), 0.0
+    for index in np.flatnonzero(steps):
+        offsets[index], nodes = _nodes(theta[:, index], steps[index])
+        whole = np.round(nodes)
+        if resolution is not None and (miss := np.abs(nodes - whole).max()) > 0.2:
+            raise ValueError(
+                f"The data are not on a grid of resolution {steps[index]:g}: chart coordinate "
+                f"{index} is up to {miss:.2f} steps off it. For angles, resolution is in radians."
+            )
+        # Sheppard's step²/12, over σ², is about the squared chance that two rows tie.
+        counts = np.unique(whole, return_counts=True)[1]
+        tie_chance = (counts * (counts - 1)).sum() / (len(whole) * (len(whole) - 1))
+        squared_bias += len(points) / 2 * tie_chance**4
+    if (resolution is None and squared_bias < 0.02**2) or not steps.any():
+        return None
+    first_angles = np.where((theta[0] >= 0) & (theta[-1] > np.pi), 0, -np.pi)
+    return Grid(manifold, steps, offsets, first_angles, float(np.sqrt(squared_bias)))

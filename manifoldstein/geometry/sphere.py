@@ -1,0 +1,46 @@
+"""Directions."""
+
+import numpy as np
+
+from manifoldstein.arrays import Array, Seed, normalize, positive_integer, row_dot
+from manifoldstein.geometry.coefficients import Coefficients, Round, Roundness
+from manifoldstein.geometry.frames import Frames
+from manifoldstein.geometry.manifold import TOLERANCE
+
+
+def tangent_part(points: Array, vectors: Array) -> Array:
+    """Each vector without its component along the unit vector in its row."""
+    return np.asarray(vectors - row_dot(points, vectors)[:, None] * points)
+
+
+class UnitVectors(Frames):
+    """What directions and axes share: a point is written as a unit vector in R^(dim + 1)."""
+
+    def __init__(self, dim: int) -> None:
+        size = positive_integer(dim, "dim") + 1
+        super().__init__(size, 1, (size,))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.dim})"
+
+    def project(self, x: Array) -> Array:
+        return normalize(self.pack(x))
+
+    def random_uniform(self, n: int, rng: Seed = None) -> Array:
+        return normalize(np.random.default_rng(rng).standard_normal((n, self.d)))
+
+    def refuse_strays(self, points: Array) -> None:
+        lengths = np.sqrt(row_dot(points, points))
+        for row in np.flatnonzero(np.abs(lengths - 1) > TOLERANCE * (1 + 1e-9))[:1]:
+            raise ValueError(
+                f"Row {row} has length {lengths[row]:.6g}, but points of {self} are unit vectors. "
+                "If only the direction matters, divide each row by its length."
+            )
+
+
+class Sphere(UnitVectors):
+    """S^dim: unit vectors, shape (n, dim + 1)."""
+
+    def coefficients(self, points: Array, scores: Array) -> Coefficients:
+        space = Roundness(squared_radius=1, eigenvalue=self.dim, overlap=(self.dim - 1, 0))
+        return Round(points, tangent_part(points, scores), -self.dim * points, space)

@@ -1,0 +1,108 @@
+"""Orthonormal frames and rotations."""
+
+from typing import Any
+
+import numpy as np
+
+from manifoldstein.arrays import Array, Seed, flatten, normalize, positive_integer, row_dot
+from manifoldstein.geometry.coefficients import Coefficients, Orthonormal, Round, Roundness
+from manifoldstein.geometry.frames import Frames
+from manifoldstein.geometry.manifold import TOLERANCE
+
+ROTATIONS_OF_SPACE = Roundness(squared_radius=2, eigenvalue=1, overlap=(1, 1))
+
+
+def _gram(frames: Array, others: Array) -> Array:
+    return np.asarray(np.ascontiguousarray(frames.transpose(0, 2, 1)) @ others)
+
+
+def orthogonal_part(vectors: Array, columns: list[Array]) -> Array:
+    """Each vector without its components along the orthonormal `columns`, each (n, d)."""
+    for column in columns:
+        vectors = vectors - row_dot(column, vectors)[:, None] * column
+    return vectors
+
+
+class OrthonormalMatrices(Frames):
+    """d × k matrices with XᵀX = I, with the metric of the Frobenius norm."""
+
+    def project(self, x: Array) -> Array:
+        frames, identity = self.pack(x), np.eye(self.k)
+        # Newton's iteration for the polar factor is many times faster than an SVD a point.
+        for _ in range(5):
+            error = _gram(frames, frames) - identity
+            worst = np.abs(error).max(initial=0) * self.k
+            if worst > 0.5:
+                break
+            frames = frames @ (identity - error / 2)
+            if worst < 1e-8:
+                return frames
+        left, _, right = np.linalg.svd(frames, full_matrices=False)
+        if self.k == self.d:
+            left[:, :, -1] *= np.linalg.det(left @ right)[:, None]
+        return np.asarray(left @ right)
+
+    def random_uniform(self, n: int, rng: Seed = None) -> Array:
+        columns: list[Array] = []
+        for vectors in np.random.default_rng(rng).standard_normal((self.k, n, self.d)):
+            columns.append(normalize(orthogonal_part(vectors, columns * 2)))  # twice, for round-off
+        frames = np.stack(columns, axis=2)
+        if self.k == self.d:
+            frames[:, :, -1] *= np.sign(np.linalg.det(frames))[:, None]
+        return frames
+
+    def refuse_strays(self, points: Array) -> None:
+        # An entry of XᵀX - I is about twice the distance to the manifold.
+        gap = np.abs(_gram(points, points) - np.eye(self.k)).max(axis=(1, 2), initial=0) / 2
+        for row in np.flatnonzero(gap > TOLERANCE * (1 + TOLERANCE))[:1]:
+            raise ValueError(
+                f"Row {row} is not a point of {self}: its columns are off being orthonormal by "
+                f"{gap[row]:.3g}, and at most {TOLERANCE} is taken for rounding. "
+                "Check the order of the entries."
+            )
+
+    def coefficients(self, points: Array, scores: Array) -> Coefficients:
+        normal = _gram(points, scores)
+        gradient = scores - points @ (normal + normal.transpose(0, 2, 1)) / 2
+        laplacian = -(self.d - (self.k + 1) / 2) * points
+        if self.shape == (3, 3):
+            return Round(flatten(points), flatten(gradient), flatten(laplacian), ROTATIONS_OF_SPACE)
+        return Orthonormal(points, gradient + laplacian)
+
+
+class Stiefel(OrthonormalMatrices):
+    """k orthonormal columns in R^d with k < d, shape (n, d, k)."""
+
+    def __init__(self, d: int, k: int) -> None:
+        d, k = positive_integer(d, "d", least=2), positive_integer(k, "k")
+        if k >= d:
+            raise ValueError(
+                f"Stiefel(d, k) needs k < d, not d = {d} and k = {k}. "
+                "For square matrices use SpecialOrthogonal(d)."
+            )
+        super().__init__(d, k, (d, k))
+
+    def __repr__(self) -> str:
+        return f"Stiefel({self.d}, {self.k})"
+
+
+class SpecialOrthogonal(OrthonormalMatrices):
+    """Rotations of R^d, shape (n, d, d). A SciPy `Rotation` serves as a sample too."""
+
+    def __init__(self, d: int) -> None:
+        d = positive_integer(d, "d", least=2)
+        super().__init__(d, d, (d, d))
+
+    def __repr__(self) -> str:
+        return f"SpecialOrthogonal({self.d})"
+
+    def pack(self, x: Any) -> Array:
+        return super().pack(x.as_matrix() if hasattr(x, "as_matrix") else x)
+
+    def refuse_strays(self, points: Array) -> None:
+        super().refuse_strays(points)
+        for row in np.flatnonzero(np.linalg.det(points) < 0)[:1]:
+            raise ValueError(
+                f"Row {row} is a reflection (determinant -1), not a rotation. "
+                "Check the handedness of the frame: swapping two columns, or negating one, turns it."
+            )

@@ -1,0 +1,69 @@
+"""Angles: the circle and its powers."""
+
+import numpy as np
+
+from manifoldstein.arrays import Array, Seed, flatten
+from manifoldstein.geometry.coefficients import Blocks, Coefficients, Round, Roundness
+from manifoldstein.geometry.euclidean import FlatManifold
+
+UNIT_CIRCLE = Roundness(squared_radius=1, eigenvalue=1, overlap=(0, 0))
+
+
+def wrap(angles: Array) -> Array:
+    """The same angles in [-π, π)."""
+    return np.asarray((angles + np.pi) % (2 * np.pi) - np.pi)
+
+
+class Torus(FlatManifold):
+    """`dim` angles in radians, shape (n, dim). Each is embedded as (cos, sin)."""
+
+    compact = True
+
+    def embed(self, x: Array) -> Array:
+        angles = self.to_chart(x)
+        return flatten(np.stack([np.cos(angles), np.sin(angles)], axis=2))
+
+    @property
+    def chart_angles(self) -> Array:
+        return np.ones(self.dim, dtype=bool)
+
+    def random_uniform(self, n: int, rng: Seed = None) -> Array:
+        return np.random.default_rng(rng).uniform(-np.pi, np.pi, (n, *self.shape))
+
+    def random_move(self, points: Array, size: Array, rng: np.random.Generator) -> Array:
+        return wrap(points + self.pack(size[:, None] * rng.standard_normal((len(points), self.dim))))
+
+    def aliases(self, points: Array) -> list[tuple[Array, str]]:
+        rule = "periodic in its angles: it changes when 2π is added to angle {}"
+        return [
+            (points + 2 * np.pi * turn.reshape(self.shape), rule.format(index))
+            for index, turn in enumerate(np.eye(self.dim))
+        ]
+
+    def refuse_strays(self, points: Array) -> None:
+        angles = flatten(points)
+        # Radians may stray past one turn, but not past two, and not as whole numbers.
+        limit = 2 * np.pi if (angles == np.round(angles)).all() else 4 * np.pi
+        for row, column in np.argwhere(np.abs(angles) > limit)[:1]:
+            raise ValueError(
+                f"Row {row} holds the angle {angles[row, column]:g}, which looks like degrees. "
+                "Angles are radians: use np.radians(x), or x % (2 * np.pi) for unwrapped radians."
+            )
+
+    def coefficients(self, points: Array, scores: Array) -> Coefficients:
+        circles: list[Coefficients] = []
+        for angle, score in zip(flatten(points).T, flatten(scores).T, strict=True):
+            position = np.column_stack([np.cos(angle), np.sin(angle)])
+            gradient = score[:, None] * position[:, ::-1] * [-1, 1]
+            circles.append(Round(position, gradient, -position, UNIT_CIRCLE))
+        return Blocks(circles)
+
+
+class Circle(Torus):
+    """One angle in radians, shape (n,)."""
+
+    def __init__(self) -> None:
+        self.dim, self.shape = 1, ()
+
+    def __repr__(self) -> str:
+        return "Circle()"

@@ -1,0 +1,117 @@
+"""The kernel Stein test of goodness of fit (mKSD)."""
+
+from typing import Any
+
+import numpy as np
+
+from manifoldstein.arrays import Seed
+from manifoldstein.calibration.design import Budget, Design
+from manifoldstein.calibration.forms import effect_size, joint_verdict, quadratic_forms
+from manifoldstein.hypothesis.discrepancy import checked_kernel, discrepancy, scored, v_statistic
+from manifoldstein.hypothesis.multiscale import Probe, multiscale_probes
+from manifoldstein.hypothesis.results import Component, Effect, KSDResult
+from manifoldstein.kernels import Kernel
+from manifoldstein.models.family import resolve
+from manifoldstein.stein.operators import SteinOperator, as_operator
+from manifoldstein.stein.routes import summarize
+from manifoldstein.threads import tiled_work
+
+LEAST_POINTS = 5
+MOST_EXACT = 30_000  # rows for which the quadratic route is still a matter of seconds
+
+
+@tiled_work
+def ksd_test(
+    x: Any,
+    model: Any,
+    *,
+    operator: int | SteinOperator | None = None,
+    kernel: Kernel | None = None,
+    dependence: str = "auto",
+    groups: Any = None,
+    resolution: Any = None,
+    rng: Seed = None,
+) -> KSDResult:
+    """Test whether the sample `x` was drawn from `model`.
+
+    Parameters
+    ----------
+    x : array_like
+        At least 5 points on the model's manifold.
+    model : Model or family
+        A family is fitted to `x`. The p-value allows for that, and for any model that came
+        from a family's `fit`.
+    operator : {0, 1, 2} or SteinOperator, optional
+        By default order 1 and, with no `kernel`, order 0 too where the model can be sampled.
+    kernel : Kernel, optional
+        Gives plain mKSD. By default several bandwidths, plain and whitened, share one p-value.
+    dependence : {"auto", "none", "serial"}
+        Whether the rows form a series. "auto" looks, and tells a series from sorted or stacked rows.
+    groups : array_like, optional
+        A label for each row. Rows with the same label are replicates, and may be dependent.
+    resolution : float or array_like, optional
+        The step to which each chart coordinate was rounded, in radians for angles. By default
+        it is found from the data. 0 says that they were not rounded.
+    rng : int or numpy.random.Generator, optional
+
+    Returns
+    -------
+    KSDResult
+
+    Raises
+    ------
+    ValueError
+        For bad input, and for a series with too few independent stretches.
+    """
+    generator, plain = np.random.default_rng(rng), kernel is not None
+    sample, model = resolve(x, model, LEAST_POINTS)
+    stein, kernel = as_operator(1 if operator is None else operator), checked_kernel(kernel, sample)
+    zeroth = stein.degree == 0
+    # Order 0 draws first, so that the same seed gives `ksd` the same draws.
+    measured = discrepancy(sample, model, stein, kernel, generator, MOST_EXACT) if zeroth else None
+    if plain:
+        # Sign flips need more rows at the other orders, and after a fit.
+        budget = Budget(99 if stein.degree == 1 and not model.fitted else 1000, 2000, zeroth, zeroth)
+    else:
+        budget = Budget(4000, 5000, zeroth or operator is None, zeroth)
+    design = Design.of(sample, model, budget, dependence, groups, resolution, generator)
+    data = scored(model, stein, design.points)
+    if plain:
+        summary = summarize(data, kernel, design.partition, MOST_EXACT)
+        (form,) = quadratic_forms(design, design.terms(summary.sums, not zeroth))
+        probes = [Probe("given", stein.degree, getattr(kernel, "bandwidth", None), 1, form, form)]
+        if not design.has_draws:
+            measured = v_statistic(summary, design.sizes.size), 0.0, summary.route
+    else:
+        probes = multiscale_probes(design, model, data, mix=operator is None)
+    value, _, route = measured or discrepancy(sample, model, stein, kernel, generator, MOST_EXACT)
+
+    verdict = joint_verdict(design, [probe.form for probe in probes], [probe.weight for probe in probes])
+    components = tuple(
+        Component(
+            probe.scale,
+            probe.order,
+            probe.bandwidth,
+            probe.form.whitened,
+            probe.form.observed,
+            float(pvalue),
+        )
+        for probe, pvalue in zip(probes, verdict.pvalues, strict=True)
+    )
+    strongest = probes[verdict.strongest]
+    return KSDResult(
+        statistic=len(sample) * value,
+        pvalue=verdict.pvalue,
+        n=len(sample),
+        manifold=repr(sample.manifold),
+        model=repr(model),
+        parameters=model.parameters,
+        kernel=kernel,
+        operator=stein,
+        effect=Effect(*effect_size(design, strongest.standardized)),
+        components=components,
+        strongest=components[verdict.strongest],
+        calibration=design.describe() + "; p-value from the limiting tail" * verdict.from_tail,
+        route=route,
+        null=strongest.form.null,
+    )

@@ -1,0 +1,77 @@
+"""The components of the default test: broad, middle and fine kernels, and the tail."""
+
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from manifoldstein.calibration.design import Design
+from manifoldstein.calibration.forms import Form, quadratic_forms
+from manifoldstein.kernels import distance_quantiles
+from manifoldstein.models.model import Model
+from manifoldstein.stein.gram import ScoredPoints
+from manifoldstein.stein.scales import summarize_scales
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One component of a test."""
+
+    scale: str
+    order: int
+    bandwidth: float | None
+    weight: float  # its share of the chance to reject
+    form: Form
+    standardized: Form  # the form of its scale from which the effect size is read
+
+
+def _tail_probe(design: Design, model: Model) -> list[Probe]:
+    """Order 0 on one feature, u^(-1/2), where u is a row's rank by density among data and draws.
+
+    It pools outliers in all directions, which a kernel would weigh one by one.
+    """
+    with np.errstate(all="ignore"):
+        heights = model.log_density_at(design.points)
+    ordered = np.sort(heights)
+    if not ordered[-1] - ordered[0] > 1e-6:
+        return []
+    ranks = np.searchsorted(ordered, heights, side="right")
+    feature = np.sqrt(len(ranks) / ranks)[:, None]
+    sums = design.partition.sums(lambda rows: feature[rows], 1, 1 << 15)
+    terms = design.terms(sums, False, np.atleast_2d(feature.var()))
+    # Sign flips would take a chance lack of outliers for a misfit.
+    _, form = quadratic_forms(design, terms, excess_only=not design.swaps)
+    return [Probe("tail", 0, None, 3, form, form)]
+
+
+def _can_whiten(design: Design, dim: int) -> bool:
+    """Without draws the covariance is the data's own, which misses rare points unless n is large."""
+    least = (500 if dim > 10 else 2000) * (4 if design.refits else 1)
+    return design.has_draws or (design.blocking.kind == "independent" and design.n >= least)
+
+
+def multiscale_probes(design: Design, model: Model, data: ScoredPoints, mix: bool) -> list[Probe]:
+    """Each scale plain and whitened. With `mix`, order 0 joins in where the model was sampled."""
+    # The draws count towards the bandwidths as the data do, which keeps the two exchangeable.
+    near, median = distance_quantiles(data.manifold, data.points, [0.1, 0.5])
+    degree = data.operator.degree
+    zeroth = design.has_draws and (mix or degree == 0)
+    fine = min(median / 3, 2 * near)  # the latter is smaller for tight, far-apart modes
+    if design.grid and not design.rounds_draws:  # a finer kernel would see the grid itself
+        fine = max(fine, 1.5 * design.grid.steps.max())
+    scales = [
+        (degree, 4 * median, 1e-5),
+        (0 if zeroth else degree, max(median, fine), 1e-3),
+        (degree, fine, 2e-3),
+    ]
+    # The broad kernel's leading directions are the polynomials of degree 1 and 2: place and shape.
+    leading = [comb(data.manifold.dim + 2, 2) - 1, None, None]
+    weights = [(2, 3), (1, 1), (2, 2)]
+    probes, whiten = [], _can_whiten(design, data.manifold.dim)
+    summaries = summarize_scales(data, design.partition, scales, design.rng)
+    for index, (name, scale) in enumerate(zip(("broad", "middle", "fine"), summaries, strict=True)):
+        terms = design.terms(scale.sums, scale.degree > 0, scale.covariance)
+        forms = quadratic_forms(design, terms, leading[index])
+        for weight, form in zip(weights[index], forms[: 1 + whiten], strict=False):
+            probes.append(Probe(name, scale.degree, scale.bandwidth, weight, form, forms[1]))
+    return probes + (_tail_probe(design, model) if zeroth and model.has_log_density else [])

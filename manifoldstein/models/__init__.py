@@ -1,0 +1,1 @@
+"""Models, families of models, and how they are fitted and sampled."""

@@ -1,0 +1,64 @@
+"""The constant, the mean and the sampler of the law exp(κ·cos θ) on the unit sphere of R^d."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln, hyp0f1, ive
+
+from manifoldstein.arrays import Array
+
+
+def log_mean_exp(d: int, kappa: Any) -> Array:
+    """log E exp(κ·(cos θ - 1)) under the uniform law."""
+    kappa, order = np.atleast_1d(kappa).astype(float), d / 2 - 1
+    with np.errstate(all="ignore"):
+        scaled = ive(order, kappa)
+        # ive underflows at high order and small κ, and gives up at huge κ.
+        limit = -np.log(2 * np.pi * kappa) / 2 - (4 * order**2 - 1) / (8 * kappa)
+        result = np.where(kappa > 1e8, limit, np.log(scaled)) + gammaln(d / 2) - order * np.log(kappa / 2)
+    small = (kappa < 1e-3) | (scaled < 1e-280)
+    result[small] = np.log(hyp0f1(d / 2, kappa[small] ** 2 / 4)) - kappa[small]
+    return np.asarray(result)
+
+
+def mean_cosine(d: int, kappa: float) -> float:
+    """E cos θ = I_{d/2}(κ) / I_{d/2-1}(κ), by Perron's continued fraction, which never overflows."""
+    tail = 0.0
+    for k in range(60, 0, -1):
+        tail = (d + 2 * k - 1) * kappa / (d + k + 2 * kappa - tail)
+    return kappa / (d + kappa - tail)
+
+
+def concentration(d: int, cosine: float) -> float:
+    """The κ at which E cos θ is `cosine`: the maximum-likelihood estimate."""
+    if cosine <= 0:
+        return 0.0
+    if cosine > 1 - 1e-14:
+        raise ValueError("The points coincide, so the concentration has no finite estimate.")
+    kappa = cosine * (d - cosine**2) / (1 - cosine**2)
+    if 1 - cosine < 1e-6:  # the slope below would be all round-off
+        return (d - 1) / (2 * (1 - cosine)) - (d - 3) / 4
+    for _ in range(20):
+        mean = mean_cosine(d, kappa)
+        step = (mean - cosine) / (1 - mean**2 - (d - 1) * mean / kappa)
+        kappa -= step
+        if abs(step) < 1e-9 * kappa:
+            break
+    return kappa
+
+
+def draw_versines(d: int, kappa: Array, rng: np.random.Generator) -> Array:
+    """1 - cos θ for each κ: by inversion on S², and by Wood's rejection sampler elsewhere."""
+    if d == 3:
+        kappa = np.maximum(kappa, 1e-100)
+        return np.asarray(-np.log1p(rng.random(len(kappa)) * np.expm1(-2 * kappa)) / kappa)
+    versines, pending, dim = np.empty(len(kappa)), np.arange(len(kappa)), d - 1
+    while len(pending):
+        k = kappa[pending]
+        b = dim / (2 * k + np.sqrt(4 * k**2 + dim**2))
+        z = rng.beta(dim / 2, dim / 2, len(pending))
+        denominator = 1 - (1 - b) * z
+        versines[pending] = proposal = 2 * b * z / denominator
+        log_ratio = k * (2 * b / (1 + b) - proposal) + dim * np.log((1 + b) / (2 * denominator))
+        pending = pending[log_ratio < -rng.standard_exponential(len(pending))]
+    return versines

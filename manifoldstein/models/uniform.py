@@ -1,0 +1,42 @@
+"""The uniform law on a compact manifold."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from manifoldstein.arrays import Array
+from manifoldstein.geometry.adapter import as_manifold
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.sample import Sample
+from manifoldstein.models.family import BuiltIn
+
+
+class Uniform(BuiltIn):
+    """The normalised Riemannian volume of a compact manifold."""
+
+    log_normalizer = 0.0
+
+    def __init__(self, manifold: Any) -> None:
+        self.manifold = as_manifold(manifold)
+        if not self.manifold.compact:
+            raise ValueError(f"{self.manifold} is not compact, so it has no uniform distribution.")
+
+    def log_density_at(self, points: Array) -> Array:
+        return np.zeros(len(points))
+
+    def score_at(self, points: Array) -> Array:
+        return np.zeros(points.shape)
+
+    def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
+        return self.manifold.pack(self.manifold.random_uniform(n, rng))
+
+    @classmethod
+    def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
+        raise ValueError("Say on which manifold: Uniform(Sphere(2)), or Uniform.fit(x, manifold=...).")
+
+    @classmethod
+    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+        return cls(sample.manifold)
+
+    def sensitivities(self, points: Array) -> dict[str, Array]:
+        return {}

@@ -1,0 +1,1 @@
+"""Stein operators, and the features that they give. Nothing here knows about models."""

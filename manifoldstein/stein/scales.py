@@ -1,0 +1,91 @@
+"""Features at several bandwidths and orders, from one pass over the rows with shared landmarks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from manifoldstein.arrays import Array, row_dot
+from manifoldstein.geometry.coefficients import Coefficients
+from manifoldstein.kernels import GaussianKernel, Terms
+from manifoldstein.stein.gram import TILE, ScoredPoints, pair_terms, pivoted_cholesky
+from manifoldstein.stein.partition import Partition
+
+LANDMARKS = 128
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One kernel's features at one degree."""
+
+    degree: int
+    bandwidth: float
+    sums: Array  # over the partition
+    covariance: Array  # over all rows
+
+
+def choose_landmarks(data: ScoredPoints, count: int, rng: np.random.Generator) -> Array:
+    """Rows drawn one by one, the likelier the farther from those before, so that they spread out."""
+    rows = rng.choice(len(data), min(len(data), 1500), replace=False)
+    position = data.manifold.embed(data.points[rows])
+    position = position - position[0]
+    norms = row_dot(position, position)
+    gaps, chosen = norms.copy(), [0]
+    for fraction in rng.random(count - 1):
+        ladder = np.cumsum(gaps)
+        if ladder[-1] <= 1e-12 * norms.sum():  # rounded data have few distinct points
+            break
+        chosen.append(last := int(np.searchsorted(ladder, fraction * ladder[-1])))
+        np.minimum(gaps, np.abs(norms + norms[last] - position @ (2 * position[last])), out=gaps)
+    return rows[chosen]
+
+
+class _Basis:
+    """The landmarks that one scale needs, and the map from h at them to orthonormal features."""
+
+    def __init__(
+        self, degree: int, bandwidth: float, tolerance: float, distance: Array, terms: Terms
+    ) -> None:
+        self.degree, self.bandwidth, self.kernel = degree, bandwidth, GaussianKernel(bandwidth)
+        matrix = self.kernel.combine(distance, terms if degree else [1.0])
+        # With a unit diagonal, a far outlier's large score does not crowd out the other landmarks.
+        norms = np.sqrt(np.diag(matrix))
+        factor, self.pivots = pivoted_cholesky(matrix / np.outer(norms, norms), tolerance)
+        self.inverse = dtrtri(factor[self.pivots], lower=1)[0] / norms[self.pivots]
+
+    def values(self, distance: Array, terms: Terms) -> Array:
+        """h between each row and the landmarks, (rows, rank)."""
+        own = [np.asarray(term)[self.pivots] for term in terms] if self.degree else [1.0]
+        return self.kernel.combine(distance[self.pivots], own).T
+
+
+def summarize_scales(
+    data: ScoredPoints,
+    partition: Partition,
+    scales: list[tuple[int, float, float]],
+    rng: np.random.Generator,
+) -> list[Scale]:
+    """Sums and covariances for each (degree, bandwidth, share of the trace that may be left out).
+
+    A degree is 0 or that of the data's operator.
+    """
+    landmarks = data.at(choose_landmarks(data, LANDMARKS, rng))
+
+    def terms_at(others: Coefficients) -> tuple[Array, Terms]:
+        distance, terms = pair_terms(data.operator.degree, landmarks, others)
+        return distance, [np.broadcast_to(term, distance.shape) for term in terms]
+
+    own = terms_at(landmarks)
+    bases = [_Basis(*scale, *own) for scale in scales]
+
+    def features(rows: Array) -> list[Array]:
+        pairs = terms_at(data.at(rows))
+        return [basis.values(*pairs) for basis in bases]
+
+    moments = partition.moments(features, [len(basis.pivots) for basis in bases], 3 * TILE)
+    results = []
+    for basis, (sums, products) in zip(bases, moments, strict=True):
+        mean = sums[: len(partition.sizes)].sum(axis=0) / len(data)
+        covariance = basis.inverse @ (products / len(data) - np.outer(mean, mean)) @ basis.inverse.T
+        results.append(Scale(basis.degree, basis.bandwidth, sums @ basis.inverse.T, covariance))
+    return results

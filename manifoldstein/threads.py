@@ -1,0 +1,60 @@
+"""Shares tiles out among the cores. BLAS's own threads make products this small slower, not faster."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ContextDecorator
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_WORKERS = 4  # between its array operations a tile holds the interpreter's lock
+
+
+class _TiledWork(ContextDecorator):
+    """While any caller is inside, BLAS has one thread, and `workers` is the number that it had."""
+
+    def __init__(self) -> None:
+        self.workers, self._callers, self._lock = 1, 0, threading.Lock()
+        self._libraries: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._callers += 1
+            if self._callers == 1:
+                self._libraries = self._libraries or ThreadpoolController().select(user_api="blas")
+                # glibc keeps freed blocks up to the largest it has seen, so tiles then reuse their pages.
+                np.empty(3_000_000)
+                counts = [library["num_threads"] for library in self._libraries.info()]
+                self.workers = min(max(counts, default=1), MOST_WORKERS)
+                self._limits = self._libraries.limit(limits=1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limits.restore_original_limits()
+                self.workers = 1
+
+
+tiled_work = _TiledWork()
+
+
+def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on threads, with few items in flight. The order keeps sums the same on any machine."""
+    workers = tiled_work.workers
+    if workers == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
