@@ -66,7 +66,7 @@ def default_test(rng):
         x = model.sample(n, rng)
         fast, slow = (
             seconds(partial(ms.ksd_test, x, model, rng=rng), 7),
-            seconds(partial(ksdagg, x, model.score(x))),
+            seconds(partial(ksdagg, x, model.score(x)), 3 if n < 2000 else 1),
         )
         rows.append([n, f"{fast:.3f}", f"{slow:.2f}", f"{slow / fast:.1f}×"])
     write_table("default-speed", ["n", "default test, s", "KSDAgg, s", "ratio"], rows)

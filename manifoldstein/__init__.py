@@ -10,7 +10,11 @@ from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel
 from manifoldstein.geometry.torus import Circle, Torus
 from manifoldstein.hypothesis.discrepancy import ksd, stein_kernel
 from manifoldstein.hypothesis.ksd import ksd_test
-from manifoldstein.hypothesis.results import KSDResult
+from manifoldstein.hypothesis.location_result import LocationResult
+from manifoldstein.hypothesis.location_tests import fssd_test, me_test, scf_test
+from manifoldstein.hypothesis.mmd import mmd_test
+from manifoldstein.hypothesis.power_bound import me_power_bound
+from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.io.table import load_wind
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
 from manifoldstein.models.bingham import Bingham
@@ -38,8 +42,9 @@ __all__ = [
     "Fields",
     "GaussianKernel",
     "IMQKernel",
-    "KSDResult",
     "Kernel",
+    "KernelResult",
+    "LocationResult",
     "Manifold",
     "MatrixFisher",
     "Mixture",
@@ -57,8 +62,13 @@ __all__ = [
     "VonMises",
     "VonMisesFisher",
     "VonMisesKernel",
+    "fssd_test",
     "ksd",
     "ksd_test",
     "load_wind",
+    "me_power_bound",
+    "me_test",
+    "mmd_test",
+    "scf_test",
     "stein_kernel",
 ]

@@ -40,9 +40,7 @@ def _parser() -> argparse.ArgumentParser:
         "--as", dest="form", choices=FAMILIES, help="what a row is; a matrix is read row by row"
     )
     check.add_argument(
-        "--columns",
-        type=lambda text: text.split(","),
-        help="names, or numbers from 1 (default: all)",
+        "--columns", type=lambda text: text.split(","), help="names, or numbers from 1 (default: all)"
     )
     check.add_argument("--units", choices=["degrees", "radians"], help="of angles")
     names = [name for families in FAMILIES.values() for name in families]
@@ -118,7 +116,7 @@ def _check(options: argparse.Namespace) -> str:
         return json.dumps({"n": result.n, "models": [entry]})
     units = f" in {options.units}" if options.form == "angles" else ""
     left_out = f"; left out {table.incomplete} with a missing value" if table.incomplete else ""
-    shown = replace(result, model=f"{name}({describe_parameters(parameters)})")
+    shown = replace(result, against=f"{name}({describe_parameters(parameters)})")
     return f"Read {result.n} rows of {', '.join(table.columns)} as {options.form}{units}{left_out}.\n{shown}"
 
 

@@ -23,6 +23,10 @@ class Kernel(ABC):
         """The sum over j of terms[j] times the j-th derivative of f."""
         return np.asarray(sum(term * self.profile(distance, j) for j, term in enumerate(terms)))
 
+    def profiles(self, distance: Array, count: int) -> list[Array]:
+        """f and its derivatives, `count` in all."""
+        return [self.profile(distance, order) for order in range(count)]
+
     def check(self, position: Array) -> None:  # noqa: B027
         """Raise a ValueError if the kernel does not suit these embedded points."""
 
@@ -41,6 +45,10 @@ class _Exponential(Kernel):
 
     def profile(self, distance: Array, order: int) -> Array:
         return np.asarray(self.rate**order * np.exp(self.rate * distance))
+
+    def profiles(self, distance: Array, count: int) -> list[Array]:
+        values = np.exp(self.rate * distance)
+        return [values, *(self.rate**order * values for order in range(1, count))]
 
     def combine(self, distance: Array, terms: Terms) -> Array:
         rate = self.rate
@@ -133,3 +141,9 @@ def distance_quantiles(manifold: Manifold, points: Array, shares: list[float]) -
 
 def median_distance(manifold: Manifold, points: Array) -> float:
     return distance_quantiles(manifold, points, [0.5])[0]
+
+
+def kernel_length(kernel: Kernel) -> float:
+    """The bandwidth of the Gaussian kernel that has the same curvature at its peak."""
+    value, slope = kernel.profiles(np.zeros(1), 2)
+    return float(np.sqrt(-value[0] / (2 * slope[0])))

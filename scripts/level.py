@@ -29,19 +29,11 @@ def _default_table(run, sizes, bounds):
     for concentration in ("low", "high"):
         for name, model in problems.null_models(concentration == "high").items():
             cells = [
-                run.level(
-                    f"{name} {concentration} {n} {use}",
-                    partial(default_trial, model, n, use),
-                    bounds,
-                )
+                run.level(f"{name} {concentration} {n} {use}", partial(default_trial, model, n, use), bounds)
                 for n, use in product(sizes, USES)
             ]
             rows.append([name, concentration, *cells])
-    return [
-        "manifold",
-        "concentration",
-        *(f"n = {n}, {use}" for n, use in product(sizes, USES)),
-    ], rows
+    return ["manifold", "concentration", *(f"n = {n}, {use}" for n, use in product(sizes, USES))], rows
 
 
 def default_level(run):
@@ -82,7 +74,7 @@ def plain_level(run):
 
 
 def other_level(run):
-    """Tests without draws from the model, and models fitted to another sample."""
+    """Tests without draws from the model, and other kinds of fit."""
     models = problems.null_models(False)
 
     def unsampled(model, sampler, n):
@@ -101,6 +93,10 @@ def other_level(run):
     }
     cases["RBM in R⁵⁰, score only, n = 500"] = unsampled(*problems.boltzmann_machine(0), 500)
     cases["S², fitted to a second sample, n = 100"] = fitted_elsewhere(models["S²"], 100)
+    family = ms.ExponentialFamily(ms.Sphere(2), lambda x: x)
+    cases["S², user's family, n = 20"] = lambda rng: (
+        ms.ksd_test(models["S²"].sample(20, rng), family, rng=rng).pvalue
+    )
     return ["case", "level"], [[name, run.level(name, trial, (0, 0.07))] for name, trial in cases.items()]
 
 

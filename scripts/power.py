@@ -61,11 +61,7 @@ def order_power(run):
 
     sphere, misfits = problems.misfit_panels()["S²"]
     cases = {
-        "S², oval": (
-            sphere,
-            misfits["oval"],
-            lambda x: (x[:, 2], 2 * (x[:, 0] > 0) + (x[:, 1] > 0)),
-        ),
+        "S², oval": (sphere, misfits["oval"], lambda x: (x[:, 2], 2 * (x[:, 0] > 0) + (x[:, 1] > 0))),
         "circle, shift": (ms.VonMises(0, 2), ms.VonMises(0.13, 2).sample, lambda x: (x, x > 0)),
     }
     rows = [[name, *_formatted(run.power(name, partial(trial, *case)))] for name, case in cases.items()]

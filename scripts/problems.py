@@ -130,7 +130,7 @@ def misfit_panels():
             ms.MatrixFisher(4 * np.eye(3)),
             ms.MatrixFisher(4 * small_turn),
             ms.MatrixFisher(4.8 * np.eye(3)),
-            (lambda x: 0.7 * (x[:, 0, 0] - x[:, 1, 1]), 1.4),
+            (lambda x: 1.8 * (x[:, 0, 0] - x[:, 1, 1]), 1.8),
             ms.MatrixFisher(100 * large_turn),
             (lambda x: 0.55 * np.sin(9 * x[:, 0, 1]), 0.55),
         ),
@@ -242,3 +242,33 @@ def rounded(x, degrees):
         return np.round(x % (2 * np.pi) / step) * step
     dec, inc = np.round(np.stack([np.arctan2(x[:, 1], x[:, 0]), np.arcsin(x[:, 2])]) / step) * step
     return np.column_stack([np.cos(inc) * np.cos(dec), np.cos(inc) * np.sin(dec), np.sin(inc)])
+
+
+def _blobs(first_variance):
+    def sample(n, rng):
+        return 5.0 * rng.integers(4, size=(n, 2)) + rng.standard_normal((n, 2)) * [first_variance**0.5, 1]
+
+    return sample
+
+
+def _normal(d, shift=0.0, first_variance=1.0):
+    return ms.Normal(shift * np.eye(d)[0], np.diag([first_variance, *np.ones(d - 1)])).sample
+
+
+# The problems of Jitkrittum, Szabó, Chwialkowski and Gretton (2016): samplers of P and of Q.
+TWO_SAMPLE = {
+    "SG": (_normal(50), _normal(50)),
+    "GMD": (_normal(100), _normal(100, shift=1)),
+    "GVD": (_normal(50), _normal(50, first_variance=2)),
+    "Blobs": (_blobs(1), _blobs(2)),
+}
+
+
+def bumps():
+    """A model, and a tight bump on its flank, by manifold."""
+    turn = Rotation.from_rotvec([0, 0.7, 0]).as_matrix()
+    return {
+        "S²": (ms.VonMisesFisher(NORTH, 5), ms.VonMisesFisher(unit([1, 0, 1]), 200)),
+        "T²": (ms.BivariateVonMises([0, 0], [2, 2], 1), ms.BivariateVonMises([1, -0.3], [150, 150], 0)),
+        "SO(3)": (ms.MatrixFisher(4 * np.eye(3)), ms.MatrixFisher(100 * turn)),
+    }

@@ -1,11 +1,17 @@
 """The manifolds, models and awkward points that the contract tests share."""
 
+from pathlib import Path
+
 import numpy as np
+import pytest
 from scipy.spatial.transform import Rotation
 from scipy.stats import binom, special_ortho_group
 
 import manifoldstein as ms
 from scripts.problems import half_plane_model, independent
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+needs_data = pytest.mark.skipif(not DATA.exists(), reason="the real data sets are not here")
 
 
 def rotation(d, seed=0):

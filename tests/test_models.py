@@ -26,10 +26,7 @@ def test_moments_and_constant_match_reweighted_uniform_draws(name, kappa):
     uniform = model.manifold.random_uniform(100_000, rng=0)
     weights = np.exp(model.log_density(uniform) - model.log_normalizer)
     assert abs(weights.mean() - 1) < 4.5 * np.hypot(weights.std() / np.sqrt(len(weights)), 0.003)
-    drawn, values = (
-        moments(model.manifold, model.sample(20_000, rng=1)),
-        moments(model.manifold, uniform),
-    )
+    drawn, values = (moments(model.manifold, model.sample(20_000, rng=1)), moments(model.manifold, uniform))
     weights /= weights.sum()
     expected = weights @ values
     error = np.sqrt(drawn.var(axis=0) / len(drawn) + weights**2 @ (values - expected) ** 2)
@@ -100,7 +97,7 @@ def test_the_sine_model_s_fit_maximises_the_likelihood_by_quadrature(fixed):
     assert_allclose([*fit.mu, *fit.kappa, fit.coupling], best, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["RP2", "RP3", "SO2", "SO3", "V32"])
+@pytest.mark.parametrize("name", ["RP2", "RP3", "SO2", "SO3", "V32", "V42"])
 def test_maximum_likelihood_matches_the_sample_s_mean(name):
     model = built_in_models(2)[name]
     x, embed = model.sample(30, rng=7), model.manifold.embed
@@ -175,9 +172,7 @@ def test_a_mixture_weights_normalised_components():
     model = ms.Mixture([ms.VonMises(0, 2), ms.VonMises(2, 30)], [0.3, 0.7])
     assert_allclose(model.log_density(x), expected)
     assert_allclose(
-        model.score(x),
-        (model.log_density(x + 1e-6) - model.log_density(x - 1e-6)) / 2e-6,
-        atol=1e-6,
+        model.score(x), (model.log_density(x + 1e-6) - model.log_density(x - 1e-6)) / 2e-6, atol=1e-6
     )
     own = ms.Mixture([ms.VonMises(0, 2), ms.Model(ms.Circle(), lambda z: 30 * np.cos(z - 2))], [0.3, 0.7])
     assert_allclose(own.log_density(x), expected, atol=4 * 0.003)

@@ -1,7 +1,5 @@
 """Data as people record them: rounded, ordered, repeated."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,13 +7,11 @@ from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
 from scripts import problems
-from tests.cases import assert_level, pvalues
+from tests.cases import DATA, assert_level, needs_data, pvalues
 
 CIRCLE, SPHERE = problems.FROM_NORMAL["circle"][0], problems.FROM_NORMAL["S²"][0]
 ANGLES, DIRECTIONS = CIRCLE.sample(400, rng=0), SPHERE.sample(400, rng=0)
 TIGHT = ms.VonMisesFisher([0.6, 0, 0.8], 500)
-DATA = Path(__file__).parents[2] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.exists(), reason="the real data sets are not here")
 
 
 def calibration(x, model, **options):

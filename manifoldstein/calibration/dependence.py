@@ -12,7 +12,7 @@ MOST_BLOCKS = 200
 LEAST_GROUPS = 6
 LEAST_STRETCHES = 10
 FAR_LAGS = range(6, 11)  # in multiples of the near lag
-ROWS_SEARCHED = 20_000
+NUMBERS_SEARCHED = 60_000
 # z-scores from which rows are calibrated as a series, and from which a short one is refused.
 SUSPECTED, CERTAIN = 2.75, 3.4
 
@@ -25,6 +25,24 @@ class Blocking:
     order: Array
     sizes: Array
     description: str
+    least: int = 0  # the fewest blocks that can be tested
+
+    def split(self) -> tuple[Array, Array, "Blocking"]:
+        """Rows for training, rows for testing that are independent of them, and the latter's blocks."""
+        if self.kind == "independent":
+            cut = len(self.order) // 2
+            sizes = even_sizes(len(self.order) - cut, min(len(self.order) - cut, MOST_BLOCKS))
+        else:
+            least, needed = self.least, self.least + self.least // 4
+            sizes = self.sizes[-max(least, len(self.sizes) // 2) :]
+            cut = len(self.order) - sizes.sum()
+            if len(self.sizes) < needed:
+                raise ValueError(
+                    f"Too few independent stretches or groups to train on some and test on the others: "
+                    f"{len(self.sizes)}, and {needed} are needed. ksd_test and mmd_test do not split."
+                )
+        held_out = Blocking(self.kind, np.arange(sizes.sum()), sizes, self.description)
+        return self.order[:cut], self.order[cut:], held_out
 
 
 def even_sizes(total: int, count: int) -> Array:
@@ -63,7 +81,8 @@ def _is_sorted(sample: Sample, position: Array) -> bool:
 
 def series_lag(sample: Sample) -> tuple[int, float]:
     """The lag at which rows follow each other (1, more for interleaved series, or 0), and its z-score."""
-    position = sample.manifold.embed(sample.points[:ROWS_SEARCHED])
+    size = sample.manifold.embed(sample.points[:1]).size
+    position = sample.manifold.embed(sample.points[: max(1000, NUMBERS_SEARCHED // size)])
     for lag in range(1, 1 + min(4, (len(position) + 80) // 100)):
         if (evidence := _closeness(position, lag)) > (SUSPECTED if lag == 1 else 4.5):
             return 0 if _is_sorted(sample, position) else lag, evidence
@@ -83,20 +102,20 @@ def correlation_time(sample: Sample, lag: int) -> float:
     return lag * longest
 
 
-def _by_stretches(sample: Sample, lag: int, certain: bool) -> Blocking:
+def _by_stretches(sample: Sample, lag: int, certain: bool, least: int) -> Blocking:
     n, time = len(sample), correlation_time(sample, lag)
     count = int(n / (3 * time))
-    if count < LEAST_STRETCHES and certain:
+    if count < least and certain:
         raise ValueError(
             f"The rows form a series with too few independent stretches to test: about {time:.0f} "
-            f"rows count for one, so the {n} rows hold {count} stretches, and {LEAST_STRETCHES} are "
+            f"rows count for one, so the {n} rows hold {count} stretches, and {least} are "
             "needed. Record a longer series. If neighbouring rows are replicates, pass groups=; "
             "if they are independent and only ordered, pass dependence='none'."
         )
     # Stretches longer than the estimate asks cost little power, and guard against slow drifts.
-    count = max(min(count, int(2 * np.sqrt(n)), MOST_BLOCKS), LEAST_STRETCHES)
+    count = max(min(count, int(2 * np.sqrt(n)), MOST_BLOCKS), least)
     description = f"a series, in {count} stretches of about {n / count:.0f} rows"
-    return Blocking("serial", np.arange(n), even_sizes(n, count), description)
+    return Blocking("serial", np.arange(n), even_sizes(n, count), description, least)
 
 
 def group_numbers(groups: Any, n: int) -> Array:
@@ -115,10 +134,18 @@ def _by_groups(numbers: Array, rng: np.random.Generator) -> Blocking:
     if count < LEAST_GROUPS:
         raise ValueError(f"Too few groups: {count}, and at least {LEAST_GROUPS} are needed.")
     blocks = rng.permutation(count)[numbers] % MOST_BLOCKS
-    return Blocking("groups", np.argsort(blocks, kind="stable"), np.bincount(blocks), f"{count} groups")
+    return Blocking(
+        "groups", np.argsort(blocks, kind="stable"), np.bincount(blocks), f"{count} groups", LEAST_GROUPS
+    )
 
 
-def find_blocks(sample: Sample, dependence: str, groups: Any, rng: np.random.Generator) -> Blocking:
+def find_blocks(
+    sample: Sample,
+    dependence: str,
+    groups: Any,
+    rng: np.random.Generator,
+    least_stretches: int = LEAST_STRETCHES,
+) -> Blocking:
     """Whole groups, stretches of a series, or independent rows taken at random."""
     if dependence not in ("auto", "none", "serial"):
         raise ValueError(f"dependence must be 'auto', 'none' or 'serial', not {dependence!r}.")
@@ -129,5 +156,5 @@ def find_blocks(sample: Sample, dependence: str, groups: Any, rng: np.random.Gen
         return _by_groups(group_numbers(groups, n), rng)
     lag, evidence = (0, 0.0) if dependence == "none" else series_lag(sample)
     if lag or dependence == "serial":
-        return _by_stretches(sample, lag or 1, certain=evidence > CERTAIN or not lag)
+        return _by_stretches(sample, lag or 1, certain=evidence > CERTAIN or not lag, least=least_stretches)
     return Blocking("independent", rng.permutation(n), even_sizes(n, min(n, MOST_BLOCKS)), "independent rows")

@@ -1,227 +1,57 @@
-"""The design of a test: which rows and draws it sums, in which blocks, and how it resamples them."""
+"""The design of a test: which rows it sums, in which blocks, and how it resamples them."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from manifoldstein.arrays import Array
-from manifoldstein.calibration.dependence import Blocking, even_sizes, find_blocks
-from manifoldstein.calibration.fitting import FitEffect
-from manifoldstein.calibration.swaps import draw_picks
-from manifoldstein.geometry.rounding import Grid, find_grid
-from manifoldstein.geometry.sample import Sample
-from manifoldstein.models.model import Model
-from manifoldstein.models.sampling import SamplingError
 from manifoldstein.stein.partition import Partition
 
 DRAWS = 999
-SLOTS = 32
-MOST_MCMC_DIMENSIONS = 10
-LEAST_WITHOUT_DRAWS = 20
-
-
-@dataclass(frozen=True)
-class Budget:
-    """What a test wants of the model's draws."""
-
-    swap_rows: int  # independent rows up to this many are calibrated by Monte Carlo
-    draws: int  # about how many draws it can afford for a small sample
-    wants_mean: bool  # whether it has features whose mean only draws can tell
-    needs_mean: bool  # and whether it has no others
 
 
 @dataclass(frozen=True)
 class Terms:
     """Block sums of one set of features, ready to resample."""
 
-    blocks: Array  # (1 + copies, blocks, r): the data's sums, then the draws'
-    contrasts: Array  # (blocks, r): terms with mean zero under the model, whose total is tested
+    blocks: Array  # in the layout of the design that made them
+    contrasts: Array  # (blocks, r): terms with mean zero under the null, whose total is tested
     noise: Array  # (q, r): a root of the covariance that a fit to other data adds to that total
-    centred: bool  # whether the draws' mean was taken off
+    centred: bool  # whether the reference rows' mean was taken off
     covariance: Array | None  # of one row
 
 
-def _draw(model: Model, sample: Sample, count: int, essential: str, rng: np.random.Generator) -> Array | None:
-    """Draws from the model, or None where they would be slow or unreliable."""
-    quick = model.has_log_density and sample.manifold.dim <= MOST_MCMC_DIMENSIONS
-    if not (model.has_sampler or essential or quick):
-        return None
-    try:
-        return model.draw(count, rng, sample.points)
-    except SamplingError as error:
-        if essential:
-            raise SamplingError(f"This test needs draws from the model, as {essential}. {error}") from None
-        return None
+class Design(ABC):
+    """Any features, summed over `partition`, get their null distribution from here."""
 
+    points: Array  # the data, then the reference rows: a model's draws, or a second sample
+    data_rows: int
+    partition: Partition
+    n: float  # the total of the contrasts, over n, is the mean that is tested
+    shares: Array  # of that total, for each contrast
+    regrowth: Array  # a factor for each contrast when its sign is flipped
+    serial: bool
+    swaps: bool  # whether resamples exchange rows, and do not flip signs
 
-class Design:
-    """The data and, where they help, the model's draws, in blocks.
-
-    Independent rows are calibrated by swapping blocks for draws, which is exact at any n. Other
-    data, and large samples, are calibrated by flipping the signs of whole blocks.
-    """
-
-    def __init__(
-        self,
-        sample: Sample,
-        model: Model,
-        blocking: Blocking,
-        grid: Grid | None,
-        budget: Budget,
-        rng: np.random.Generator,
-    ) -> None:
-        self.n, self.blocking, self.grid, self.rng = len(sample), blocking, grid, rng
-        self.swaps = blocking.kind == "independent" and self.n <= budget.swap_rows
-        sizes, draws = self._draw_sizes(budget, model), None
-        if self.swaps or budget.wants_mean or grid:
-            draws = _draw(model, sample, int(sizes.sum()), self._need(budget), rng)
-        self.has_draws = draws is not None
-        if draws is None:
-            self.swaps, self.points, self.sizes = False, sample.points, blocking.sizes[None]
-        else:
-            self.points = np.concatenate([sample.points, grid.round(draws) if grid else draws])
-            self.sizes = np.vstack([blocking.sizes, sizes])
-        self.rounds_draws = bool(grid) and self.has_draws
-        self.fit = FitEffect.of(model, sample, self.points, not (self.swaps or self.rounds_draws))
-        self.refits = self.fit.count > 0 and not self.fit.other_data_ratio
-        order = np.concatenate([blocking.order, np.arange(self.n, len(self.points))])
-        self.partition = Partition(order, self.sizes.ravel(), self.fit.covariates)
-
-    @classmethod
-    def of(
-        cls,
-        sample: Sample,
-        model: Model,
-        budget: Budget,
-        dependence: str,
-        groups: Any,
-        resolution: Any,
-        rng: np.random.Generator,
-    ) -> "Design":
-        blocking = find_blocks(sample, dependence, groups, rng)
-        return cls(
-            sample,
-            model,
-            blocking,
-            find_grid(sample.manifold, sample.points, resolution),
-            budget,
-            rng,
-        )
-
-    def _need(self, budget: Budget) -> str:
-        """Why the test cannot do without draws, if it cannot."""
-        if budget.needs_mean:
-            return "it is of order 0"
-        if self.grid and self.grid.bias > 0.3:
-            return "the data are coarsely rounded"
-        return f"it has fewer than {LEAST_WITHOUT_DRAWS} points" if self.n < LEAST_WITHOUT_DRAWS else ""
-
-    def _draw_sizes(self, budget: Budget, model: Model) -> Array:
-        """The sizes of the draws' blocks, (copies, blocks)."""
-        if self.swaps:
-            return np.tile(self.blocking.sizes, (int(np.clip(budget.draws // self.n, 5, 24)), 1))
-        essential = model.has_sampler and (self.grid or budget.needs_mean)
-        total = max(budget.draws, 2 * self.n if essential else min(self.n, 20_000))
-        return np.asarray(np.ceil(self.blocking.sizes * total / self.n), dtype=int)[None]
-
-    @cached_property
-    def _covariate_sums(self) -> tuple[Array, Array]:
-        """The covariates' sums, (1 + copies, blocks, c), and their covariance."""
-        covariates = self.fit.covariates
-        starts = np.cumsum(self.sizes) - self.sizes.ravel()
-        sums = np.add.reduceat(covariates[self.partition.order], starts)
-        return sums.reshape(*self.sizes.shape, -1), covariates.T @ covariates / len(covariates)
-
+    @abstractmethod
     def terms(self, sums: Array, mean_is_zero: bool, covariance: Array | None = None) -> Terms:
-        """Take the fit, and where needed the draws' mean, out of features summed over the partition."""
-        centred = not mean_is_zero or self.rounds_draws or (self.swaps and self.refits)
-        blocks = sums[: self.sizes.size].reshape(*self.sizes.shape, -1)
-        noise, sizes = np.empty((0, sums.shape[1])), self.sizes[:, :, None]
-        if self.fit.count:
-            covariates, spread = self._covariate_sums
-            products = sums[self.sizes.size :] / len(self.points)
-            loadings = self.fit.loadings(spread, products, centred)
-            covariates = covariates - sizes * covariates[0].sum(axis=0) / self.n
-            change = loadings.T @ spread @ loadings if covariance is not None else np.zeros(())
-            if self.refits:
-                blocks = blocks - covariates @ loadings
-                if covariance is not None:
-                    covariance = covariance + change - loadings.T @ products - products.T @ loadings
-            else:
-                # The other sample is taken to be as dependent as this one.
-                root = np.linalg.qr(covariates[0], mode="r")
-                if self.blocking.kind == "independent":
-                    root = np.linalg.qr(self.fit.covariates, mode="r") * np.sqrt(self.n / len(self.points))
-                noise = np.sqrt(self.fit.other_data_ratio) * root @ loadings
-                if covariance is not None:
-                    covariance = covariance + self.fit.other_data_ratio * change
-        contrasts = blocks[0]
-        if centred:
-            contrasts = contrasts - sizes[0] * blocks[1:].sum(axis=0) / sizes[1:].sum(axis=0)
-        elif covariance is not None:  # about zero, so that no change of signs would alter it
-            mean = blocks.sum(axis=(0, 1)) / len(self.points)
-            covariance = covariance + np.outer(mean, mean)
-        return Terms(blocks, contrasts, noise, centred, covariance)
+        """Take the fit, and where needed the reference rows' mean, out of the sums."""
 
-    @cached_property
-    def regrowth(self) -> Array:
-        """A factor for each block that undoes the shrinking of its residual by its own leverage."""
-        sums = self._covariate_sums[0][0, :, : self.fit.count * self.refits]
-        leverage = np.sum(np.linalg.qr(sums)[0] ** 2, axis=1) * self.n / len(self.points)
-        return np.asarray((1 - np.minimum(leverage, 0.9)) ** -0.5)
-
-    def _slots(self, blocks: Array) -> Array:
-        """Blocks merged into fewer slots, as (slots, 1 + copies, r)."""
-        counts = even_sizes(blocks.shape[1], min(SLOTS, blocks.shape[1]))
-        return np.stack([part.sum(axis=1) for part in np.split(blocks, np.cumsum(counts)[:-1], axis=1)])
-
-    @cached_property
-    def _weights(self) -> Any:
-        """One row for the data as they are, and one for each resample."""
-        if not self.swaps:
-            signs = 2.0 * self.rng.integers(2, size=(1 + DRAWS, self.sizes.shape[1]), dtype=np.int8) - 1
-            signs *= self.regrowth
-            signs[0] = 1
-            return signs
-        statistics = self._slots(self._covariate_sums[0][:, :, : self.fit.count * self.refits])
-        slots, candidates, _ = statistics.shape
-        picks = np.vstack([np.zeros(slots, dtype=int), draw_picks(statistics, DRAWS, self.rng).T])
-        columns = (picks + candidates * np.arange(slots)).ravel()
-        ones, pointers = np.ones(picks.size, dtype=np.float32), slots * np.arange(len(picks) + 1)
-        return csr_array((ones, columns, pointers), (len(picks), slots * candidates))
-
-    @cached_property
-    def _fit_noise(self) -> Array:
-        multipliers = self.rng.standard_normal((1 + DRAWS, self.fit.covariates.shape[1]))
-        multipliers[0] = 0
-        return multipliers
-
+    @abstractmethod
     def resampled_totals(self, terms: Terms) -> Array:
-        """The features' total for the data (row 0) and for each resample under the model."""
-        if self.swaps:
-            slots = self._slots(terms.blocks)
-            if terms.centred:
-                slots -= slots.mean(axis=1, keepdims=True)
-                slots *= slots.shape[1] / (slots.shape[1] - 1)
-            size = np.abs(slots).max() or 1.0  # single precision is faster, but overflows sooner
-            totals = size * (self._weights @ (slots / size).reshape(-1, slots.shape[2]).astype(np.float32))
-        else:
-            totals = self._weights @ terms.contrasts
-        if len(terms.noise):
-            totals += self._fit_noise[:, : len(terms.noise)] @ terms.noise
-        return np.asarray(totals)
+        """The features' total for the data (row 0) and for each resample under the null."""
 
-    def describe(self) -> str:
-        method = f"Monte Carlo ({DRAWS} samples)" if self.swaps else f"{DRAWS} sign flips"
-        notes = [f"{method} on {self.blocking.description}"]
-        if self.fit.count:
-            source = "these" if self.refits else "other"
-            notes.append(
-                f"allows for {self.fit.count} parameter{'s'[: self.fit.count > 1]} fitted to {source} data"
-            )
-        if self.grid:
-            notes.append(f"allows for rounding to {self.grid}")
-        return "; ".join(notes)
+    @abstractmethod
+    def means(self, sums: Array) -> tuple[Array, Array]:
+        """The features' mean over the data, and over the reference rows."""
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+
+def random_signs(factors: Array, rng: np.random.Generator) -> Array:
+    """A row of ones, then DRAWS rows of the factors with random signs."""
+    signs = factors * (2.0 * rng.integers(2, size=(1 + DRAWS, len(factors)), dtype=np.int8) - 1)
+    signs[0] = 1
+    return np.asarray(signs)

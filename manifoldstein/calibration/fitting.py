@@ -30,16 +30,23 @@ class FitEffect:
         fitted, empty = model.fitted, cls(np.empty((len(points), 0)), 0, 0.0)
         if fitted is None or not (columns := fitted.family.sensitivity(model, points)).size:
             return empty
-        ratio = 0.0 if sample.matches(fitted.n, fitted.fingerprint) else len(sample) / fitted.n
+        ratio = (
+            0.0
+            if sample.matches(fitted.n, fitted.fingerprint)
+            else fitted.error_gain * len(sample) / fitted.n
+        )
         rows = spread_rows(len(points), max(20_000, 10 * columns.shape[1]))
         columns = columns @ whitener(columns[rows], fitted.family.rank_tolerance)
         count = columns.shape[1]
         least = max(count + 1, int(np.ceil(NUMBERS_PER_PARAMETER * count / sample.manifold.dim)))
+        if fitted.family.estimating_function(model, points[:2]) is not None:
+            least = max(least, 6 * count)  # score matching strays further than the likelihood does
         if fitted.n < least:
             raise ValueError(
                 f"Too few points: {fitted.n} were fitted, and a test that allows for {count} "
                 f"fitted parameters on {sample.manifold} needs at least {least}."
             )
+        ratio *= 1 + 2 * np.sqrt(count / fitted.n)  # for what a small fit's error does beyond first order
         if needs_estimator or ratio:
             terms = fitted.family.estimating_function(model, points)
             if terms is not None:

@@ -1,6 +1,7 @@
 """Quadratic forms in the features' totals, and their joint p-value."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -17,37 +18,58 @@ LEAST_BLOCKS_FOR_TAIL = 30
 class Form:
     """|total of the features|²/n in one metric, for the data and for each resample."""
 
+    design: Design
     whitened: bool
-    observed: float
-    null: Array
-    contrasts: Array  # the block terms in this metric
+    totals: Array  # the data's, then each resample's
+    contrasts: Array  # the block terms
     noise: Array
-    inflation: float  # of the variance, by correlation between neighbouring blocks
 
-    def tail(self, design: Design) -> float:
+    @cached_property
+    def inflation(self) -> float:
+        return _inflation(self.design, self.contrasts)
+
+    @cached_property
+    def observed(self) -> float:
+        return float(self.totals[0] @ self.totals[0] / self.design.n)
+
+    @cached_property
+    def null(self) -> Array:
+        return self.inflation * row_dot(self.totals[1:], self.totals[1:]) / self.design.n
+
+    def strengths(self, count: int) -> Array:
+        """For each of `count` equal runs of features, the data's square over the resamples' mean square."""
+        squares = np.sum(self.totals.reshape(len(self.totals), count, -1) ** 2, axis=2)
+        return np.asarray(squares[0] / (squares[1:].mean(axis=0) + 1e-300))
+
+    def tail(self) -> float:
         """The p-value in the limit of many blocks, where Gaussian multipliers stand for signs."""
-        rows, count = (
-            np.vstack([self.contrasts * design.regrowth[:, None], self.noise]),
-            len(self.contrasts),
-        )
-        gram = rows @ rows.T
-        # Signs leave each block's own square as it is, so it counts on neither side.
-        value = np.sum(self.contrasts.sum(axis=0) ** 2) / self.inflation - np.trace(gram[:count, :count])
-        gram[np.arange(count), np.arange(count)] = 0
-        return chi_square_sum_tail(np.linalg.eigvalsh(gram), value)
+        rows = np.vstack([self.contrasts * self.design.regrowth[:, None], self.noise])
+        value, count = np.sum(self.contrasts.sum(axis=0) ** 2) / self.inflation, len(self.contrasts)
+        gram = rows.T @ rows
+        if 20 * len(gram) > count:
+            # Signs leave each block's own square as it is. With many features that narrows the null much.
+            gram = rows @ rows.T
+            value -= np.trace(gram[:count, :count])
+            gram[np.arange(count), np.arange(count)] = 0
+        tail = chi_square_sum_tail(np.linalg.eigvalsh(gram), value)
+        if not self.design.swaps:
+            return tail
+        # Data that leave a region empty vary too little there, so the resamples' spread counts too.
+        variances = np.linalg.svd(self.totals[1:], compute_uv=False) ** 2 / len(self.null)
+        return max(tail, chi_square_sum_tail(variances, self.observed * self.design.n))
 
 
 def _inflation(design: Design, contrasts: Array) -> float:
-    if design.blocking.kind != "serial":
+    if not design.serial:
         return 1.0
     centred = contrasts - contrasts.mean(axis=0)
     correlation = np.sum(centred[1:] * centred[:-1]) / np.sum(centred**2) + 1 / len(centred)
     return 1 + 2 * max(float(correlation), 0)
 
 
-def _whitening(covariance: Array, leading: int | None) -> Array:
+def _whitening(covariance: Array, leading: int | None, ridge: float | None) -> Array:
     """A map that gives unit variance to the `leading` directions, or to all that are well above the ridge."""
-    ridge = np.trace(covariance) * (1e-3 * RIDGE if leading else RIDGE)
+    ridge = ridge or np.trace(covariance) * (1e-3 * RIDGE if leading else RIDGE)
     if leading and leading < len(covariance):
         variances, axes = np.linalg.eigh(covariance)
         return np.asarray(axes[:, -leading:] / np.sqrt(variances[-leading:] + ridge))
@@ -55,30 +77,34 @@ def _whitening(covariance: Array, leading: int | None) -> Array:
 
 
 def quadratic_forms(
-    design: Design, terms: Terms, leading: int | None = None, excess_only: bool = False
+    design: Design,
+    terms: Terms,
+    leading: int | None = None,
+    ridge: float | None = None,
+    excess_only: bool = False,
 ) -> list[Form]:
     """The plain form and, where the features' covariance is known, the whitened one."""
     totals = design.resampled_totals(terms)
-    if excess_only:
-        totals = np.maximum(totals, 0)
-    views = [(totals, terms.contrasts, terms.noise)]
-    if terms.covariance is not None:
-        whiten = _whitening(terms.covariance, leading)
-        views.append((totals @ whiten, terms.contrasts @ whiten, terms.noise @ whiten))
-    forms = []
-    for whitened, (totals, contrasts, noise) in enumerate(views):
-        values, inflation = row_dot(totals, totals) / design.n, _inflation(design, contrasts)
-        forms.append(
-            Form(
-                bool(whitened),
-                float(values[0]),
-                inflation * values[1:],
-                contrasts,
-                noise,
-                inflation,
-            )
-        )
-    return forms
+    parts = np.maximum(totals, 0) if excess_only else totals, terms.contrasts, terms.noise
+    if terms.covariance is None:
+        return [Form(design, False, *parts)]
+    whiten = _whitening(terms.covariance, leading, ridge)
+    return [Form(design, False, *parts), Form(design, True, *(part @ whiten for part in parts))]
+
+
+def z_scores(design: Design, terms: Terms, variances: Array, floor: Array | float) -> Array:
+    """Each feature's total in null standard deviations, for the data (row 0) and each resample.
+
+    `variances` are those of one row. `floor` is the least variance of a total, which keeps a few
+    points in a sparse region from counting for much.
+    """
+    totals = design.resampled_totals(terms)
+    totals[1:] *= np.sqrt(_inflation(design, terms.contrasts))
+    spread = np.mean(totals[1:] ** 2, axis=0)
+    if not design.swaps:
+        # Sign flips see no spread where the data happen to be absent, so the features pool theirs.
+        spread = np.maximum(spread, variances * spread.sum() / (variances.sum() or 1))
+    return np.asarray(totals / np.sqrt(np.maximum(spread, floor)))
 
 
 def _surprise(form: Form) -> Array:
@@ -101,11 +127,12 @@ class Verdict:
     from_tail: bool
 
 
-def joint_verdict(design: Design, forms: list[Form], weights: list[float]) -> Verdict:
+def joint_verdict(forms: list[Form], weights: list[float]) -> Verdict:
     """Rank the data among the resamples by the weighted harmonic mean of the forms' p-values.
 
     If the data beat every resample, the best plain form's tail, with Bonferroni's correction,
-    may give a smaller p-value. Whitened forms reach their limit too slowly for that.
+    may give a smaller p-value. Forms that whiten many features reach their limit too slowly for
+    that; a lone form has few.
     """
     surprise = np.column_stack([_surprise(form) for form in forms])
     evidence, floor = (weights / surprise).sum(axis=1), 1 / len(surprise)
@@ -113,19 +140,19 @@ def joint_verdict(design: Design, forms: list[Form], weights: list[float]) -> Ve
     strongest, from_tail = int(surprise[0].argmin()), False
     if pvalue == floor and len(forms[0].contrasts) >= LEAST_BLOCKS_FOR_TAIL:
         for index in np.flatnonzero(pvalues == floor):
-            if not forms[index].whitened:
-                pvalues[index] = min(floor, forms[index].tail(design))
+            if not forms[index].whitened or len(forms) == 1:
+                pvalues[index] = min(floor, forms[index].tail())
         if from_tail := bool(len(forms) * pvalues.min() < floor):
             pvalue, strongest = float(len(forms) * pvalues.min()), int(pvalues.argmin())
     return Verdict(pvalue, pvalues, strongest, from_tail)
 
 
-def effect_size(design: Design, form: Form) -> tuple[float, float, float]:
+def effect_size(form: Form) -> tuple[float, float, float]:
     """The mean of the most telling test function, in standard deviations, with a 95% interval."""
-    sizes, n = design.sizes[0], design.n
+    shares, n = form.design.shares, form.design.n
     total = form.contrasts.sum(axis=0)
-    spread = form.contrasts - np.outer(sizes / n, total)
-    spread = np.vstack([spread * np.sqrt(form.inflation / (1 - sizes @ sizes / n**2)), form.noise]) / n
+    spread = form.contrasts - np.outer(shares, total)
+    spread = np.vstack([spread * np.sqrt(form.inflation / (1 - shares @ shares)), form.noise]) / n
     mean = total / n  # its covariance is spreadᵀspread
     gram = spread.T @ spread if len(mean) < len(spread) else spread @ spread.T
     unit = 1.0 if form.whitened else n * np.linalg.eigvalsh(gram)[-1]

@@ -5,6 +5,7 @@ matrices, for any operator. The other classes are closed forms that never build 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -34,6 +35,13 @@ class Coefficients(ABC):
     def pairs(self, other: Self, degree: int) -> Pairs:
         """The scalars between these points (rows) and the other's (columns)."""
 
+    @abstractmethod
+    def apply(self, vectors: Array) -> Array:
+        """P times vectors of shape (J, n, D)."""
+
+    def apply_transposed(self, vectors: Array) -> Array:
+        return self.apply(vectors)
+
     def drift_along_chord(self, other: Self) -> Array:
         """u·(b_y - bₓ) for each pair."""
         x, y = self.position - other.position[0], other.position - other.position[0]
@@ -59,6 +67,12 @@ class Fields(Coefficients):
         self.position, self.fields, self.drift = position, fields, drift
         self.trace = np.trace(fields, axis1=1, axis2=2)
         self.square_trace = row_dot(flatten(fields), flatten(fields))
+
+    def apply(self, vectors: Array) -> Array:
+        return np.asarray((self.fields @ vectors.transpose(1, 2, 0)).transpose(2, 0, 1))
+
+    def apply_transposed(self, vectors: Array) -> Array:
+        return np.asarray((vectors.swapaxes(0, 1) @ self.fields).swapaxes(0, 1))
 
     def _on_chords(self, ends: Array) -> Array:
         """Each field times (own position - end), as (R, n, number of ends)."""
@@ -88,11 +102,25 @@ class Flat(Coefficients):
         self.position, self.drift = position, drift
         self.trace = self.square_trace = position.shape[1]
 
+    def apply(self, vectors: Array) -> Array:
+        return vectors
+
     def pairs(self, other: Self, degree: int) -> Pairs:
         distance = squared_distances(self.position, other.position)
         coupling = self.drift_along_chord(other)
         coupling -= self.trace
         return Pairs(distance, coupling, distance, distance, distance)
+
+
+def sphere_tangent(points: Array, vectors: Array) -> Array:
+    """Each vector without its component along the unit vector in its row."""
+    return np.asarray(vectors - row_dot(points, vectors)[..., None] * points)
+
+
+def frame_tangent(frames: Array, vectors: Array) -> Array:
+    """V - X sym(XᵀV), for frames X and matrices V in the last two axes."""
+    normal = np.ascontiguousarray(frames.swapaxes(-1, -2)) @ vectors
+    return np.asarray(vectors - frames @ (normal + normal.swapaxes(-1, -2)) / 2)
 
 
 class Roundness(NamedTuple):
@@ -101,6 +129,7 @@ class Roundness(NamedTuple):
     squared_radius: float
     eigenvalue: float  # H = constant - eigenvalue·ι
     overlap: tuple[float, float]  # tr(PₓP_y) = overlap[0] + overlap[1]·t + t²
+    tangent_part: Callable[[Array, Array], Array]  # P at embedded points, on (..., n, D) vectors
 
 
 class Round(Coefficients):
@@ -111,8 +140,11 @@ class Round(Coefficients):
         self.drift = gradient + laplacian
         self.trace = self.square_trace = sum(space.overlap) + 1
 
+    def apply(self, vectors: Array) -> Array:
+        return self.space.tangent_part(self.position, vectors)
+
     def pairs(self, other: Self, degree: int) -> Pairs:
-        squared_radius, eigenvalue, (constant, slope) = self.space
+        squared_radius, eigenvalue, (constant, slope), _ = self.space
         distance = squared_distances(self.position, other.position)
         cosine = distance * (-0.5 / squared_radius)
         cosine += 1
@@ -139,6 +171,10 @@ class Orthonormal(Coefficients):
         self.columns = np.ascontiguousarray(frames.transpose(2, 0, 1))
         self.drift_columns = np.ascontiguousarray(drift.transpose(2, 0, 1))
         self.trace = self.square_trace = d * k - k * (k + 1) // 2
+
+    def apply(self, vectors: Array) -> Array:
+        frames = self.columns.transpose(1, 2, 0)
+        return frame_tangent(frames, vectors.reshape(-1, *frames.shape)).reshape(vectors.shape)
 
     def pairs(self, other: Self, degree: int) -> Pairs:
         def column_products(left: Array, right: Array) -> Array:
@@ -173,6 +209,11 @@ class Blocks(Coefficients):
         self.drift = np.hstack([part.drift for part in parts])
         self.trace = sum(part.trace for part in parts)
         self.square_trace = sum(part.square_trace for part in parts)
+
+    def apply(self, vectors: Array) -> Array:
+        ends = np.cumsum([part.position.shape[1] for part in self.parts])
+        pieces = zip(self.parts, np.split(vectors, ends[:-1], axis=-1), strict=True)
+        return np.concatenate([part.apply(piece) for part, piece in pieces], axis=-1)
 
     def pairs(self, other: Self, degree: int) -> Pairs:
         needed = 5 if degree == 2 else 3

@@ -39,5 +39,8 @@ class Euclidean(FlatManifold):
     def refuse_strays(self, points: Array) -> None:
         """Every finite row is a point."""
 
+    def uphill(self, points: Array, gradients: Array) -> Array:
+        return gradients
+
     def coefficients(self, points: Array, scores: Array) -> Coefficients:
         return Flat(points, scores)

@@ -88,6 +88,10 @@ class Manifold(ABC):
         """Other ways to write the same points, each with the rule that a density must obey."""
         return []
 
+    def written_like(self, points: Array, examples: Array) -> Array:
+        """The same points, in the range that the examples use."""
+        return points
+
     def chart_scores(self, points: Array, scores: Array) -> Array:
         """The scores at the same points as `from_chart` writes them."""
         return scores
@@ -182,6 +186,11 @@ class Manifold(ABC):
         slope = np.einsum("nrs,ns->nr", moves, flatten(self.chart_scores(points, scores)))
         drift = laplacian[:, :size] + np.einsum("nrd,nr->nd", tangents, slope)
         return Fields(position, tangents.transpose(0, 2, 1) @ tangents, drift)
+
+    def uphill(self, points: Array, gradients: Array) -> Array:
+        """Gradients in the embedding, (n, D), as steps along the manifold in the sample's shape."""
+        tangents = self.coordinate_derivatives(self.embed, points, self.difference_steps(points))[0]
+        return np.asarray(tangents @ gradients[:, :, None]).reshape(points.shape)
 
     def coordinate_derivatives(self, function: Function, points: Array, steps: Array) -> tuple[Array, Array]:
         """First and second derivatives of function∘project in each of a point's R coordinates.

@@ -101,6 +101,10 @@ class Product(Manifold):
         parts = zip(self._parts(points), self._parts(scores), strict=True)
         return _join(factor.chart_scores(part, score) for (factor, part), (_, score) in parts)
 
+    def written_like(self, points: Array, examples: Array) -> Array:
+        parts = zip(self._parts(points), self._parts(examples), strict=True)
+        return _join(factor.written_like(part, example) for (factor, part), (_, example) in parts)
+
     def refuse_strays(self, points: Array) -> None:
         for factor, part in self._parts(points):
             factor.refuse_strays(part)

@@ -3,8 +3,16 @@
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten
-from manifoldstein.geometry.coefficients import Coefficients, Round, Roundness
-from manifoldstein.geometry.sphere import UnitVectors, tangent_part
+from manifoldstein.geometry.coefficients import Coefficients, Round, Roundness, sphere_tangent
+from manifoldstein.geometry.sphere import UnitVectors
+
+
+def _axis_tangent(position: Array, vectors: Array) -> Array:
+    """QS + SQ - 2QSQ, for Q = xxᵀ and the symmetric part S of each vector as a matrix."""
+    side = round(position.shape[1] ** 0.5)
+    outer, matrices = position.reshape(-1, side, side), vectors.reshape(*vectors.shape[:-1], side, side)
+    half = outer @ (matrices + matrices.swapaxes(-1, -2)) @ (np.eye(side) - outer) / 2
+    return np.asarray(half + half.swapaxes(-1, -2)).reshape(vectors.shape)
 
 
 class Projective(UnitVectors):
@@ -32,8 +40,10 @@ class Projective(UnitVectors):
 
     def coefficients(self, points: Array, scores: Array) -> Coefficients:
         position = self.embed(points)
-        outer = points[:, :, None] * tangent_part(points, scores)[:, None, :]
+        outer = points[:, :, None] * sphere_tangent(points, scores)[:, None, :]
         gradient = flatten(outer + outer.transpose(0, 2, 1)) / 2
         across = (self.dim - 1) / 2
-        space = Roundness(squared_radius=0.5, eigenvalue=self.d, overlap=(across, across))
+        space = Roundness(
+            squared_radius=0.5, eigenvalue=self.d, overlap=(across, across), tangent_part=_axis_tangent
+        )
         return Round(position, gradient, np.eye(self.d).ravel() - self.d * position, space)

@@ -9,7 +9,7 @@ from manifoldstein.arrays import Array, parameter, spread_rows
 from manifoldstein.geometry.manifold import Manifold
 
 USUAL_ANGLE_STEPS = np.radians([45, 30, 22.5, 20, 15, 11.25, 10, 5, 2, 1, 0.5, 0.1])
-ROWS_SEARCHED = 2000
+ROWS_SEARCHED = 1000
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,10 @@ def find_grid(manifold: Manifold, points: Array, resolution: Any = None) -> Grid
     """The stated grid, or the one found in the data. None if it is too fine to matter."""
     theta = np.sort(manifold.to_chart(points[spread_rows(len(points), ROWS_SEARCHED)]), axis=0)
     if resolution is None:
-        steps = np.array(list(map(_find_step, theta.T, manifold.chart_angles)))
+        steps, angles = np.zeros(manifold.dim), manifold.chart_angles
+        tied = (np.diff(theta, axis=0) <= 1e-12 * (theta[-1] - theta[0])).any(axis=0)
+        for index in np.flatnonzero(angles | tied):
+            steps[index] = _find_step(theta[:, index], angles[index])
     else:
         shape = (manifold.dim,) if np.ndim(resolution) else ()
         steps = parameter(resolution, "resolution", shape, least=0) * np.ones(manifold.dim)

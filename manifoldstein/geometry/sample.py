@@ -1,6 +1,6 @@
 """A checked sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ class Sample:
 
     manifold: Manifold
     points: Array
+    names: tuple[str, ...] | None = None  # of the columns
 
     @classmethod
     def of(cls, x: Any, manifold: Manifold, least: int = 1) -> Self:
@@ -24,7 +25,7 @@ class Sample:
         points.flags.writeable = False  # it may be the caller's own array
         if len(points) < least:
             raise ValueError(f"Too few points: {len(points)}, and at least {least} are needed.")
-        sample = cls(manifold, points)
+        sample = cls(manifold, points, tuple(map(str, x.columns)) if hasattr(x, "columns") else None)
         if least > 1 and sample._all_identical():
             raise ValueError(
                 f"All {len(points)} points are identical (to row 0), which no density explains. "
@@ -34,6 +35,9 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, points=self.points[rows])
 
     def _all_identical(self) -> bool:
         first = self.manifold.embed(self.points[:1])

@@ -3,14 +3,9 @@
 import numpy as np
 
 from manifoldstein.arrays import Array, Seed, normalize, positive_integer, row_dot
-from manifoldstein.geometry.coefficients import Coefficients, Round, Roundness
+from manifoldstein.geometry.coefficients import Coefficients, Round, Roundness, sphere_tangent
 from manifoldstein.geometry.frames import Frames
 from manifoldstein.geometry.manifold import TOLERANCE
-
-
-def tangent_part(points: Array, vectors: Array) -> Array:
-    """Each vector without its component along the unit vector in its row."""
-    return np.asarray(vectors - row_dot(points, vectors)[:, None] * points)
 
 
 class UnitVectors(Frames):
@@ -41,6 +36,11 @@ class UnitVectors(Frames):
 class Sphere(UnitVectors):
     """S^dim: unit vectors, shape (n, dim + 1)."""
 
+    def uphill(self, points: Array, gradients: Array) -> Array:
+        return sphere_tangent(points, gradients)
+
     def coefficients(self, points: Array, scores: Array) -> Coefficients:
-        space = Roundness(squared_radius=1, eigenvalue=self.dim, overlap=(self.dim - 1, 0))
-        return Round(points, tangent_part(points, scores), -self.dim * points, space)
+        space = Roundness(
+            squared_radius=1, eigenvalue=self.dim, overlap=(self.dim - 1, 0), tangent_part=sphere_tangent
+        )
+        return Round(points, sphere_tangent(points, scores), -self.dim * points, space)

@@ -5,11 +5,17 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, Seed, flatten, normalize, positive_integer, row_dot
-from manifoldstein.geometry.coefficients import Coefficients, Orthonormal, Round, Roundness
+from manifoldstein.geometry.coefficients import Coefficients, Orthonormal, Round, Roundness, frame_tangent
 from manifoldstein.geometry.frames import Frames
 from manifoldstein.geometry.manifold import TOLERANCE
 
-ROTATIONS_OF_SPACE = Roundness(squared_radius=2, eigenvalue=1, overlap=(1, 1))
+
+def _rotation_tangent(position: Array, vectors: Array) -> Array:
+    matrices = vectors.reshape(*vectors.shape[:-1], 3, 3)
+    return frame_tangent(position.reshape(-1, 3, 3), matrices).reshape(vectors.shape)
+
+
+ROTATIONS_OF_SPACE = Roundness(squared_radius=2, eigenvalue=1, overlap=(1, 1), tangent_part=_rotation_tangent)
 
 
 def _gram(frames: Array, others: Array) -> Array:
@@ -61,9 +67,11 @@ class OrthonormalMatrices(Frames):
                 "Check the order of the entries."
             )
 
+    def uphill(self, points: Array, gradients: Array) -> Array:
+        return frame_tangent(points, gradients.reshape(points.shape))
+
     def coefficients(self, points: Array, scores: Array) -> Coefficients:
-        normal = _gram(points, scores)
-        gradient = scores - points @ (normal + normal.transpose(0, 2, 1)) / 2
+        gradient = frame_tangent(points, scores)
         laplacian = -(self.d - (self.k + 1) / 2) * points
         if self.shape == (3, 3):
             return Round(flatten(points), flatten(gradient), flatten(laplacian), ROTATIONS_OF_SPACE)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from manifoldstein.arrays import Array, Seed, flatten
-from manifoldstein.geometry.coefficients import Blocks, Coefficients, Round, Roundness
+from manifoldstein.geometry.coefficients import Blocks, Coefficients, Round, Roundness, sphere_tangent
 from manifoldstein.geometry.euclidean import FlatManifold
 
-UNIT_CIRCLE = Roundness(squared_radius=1, eigenvalue=1, overlap=(0, 0))
+UNIT_CIRCLE = Roundness(squared_radius=1, eigenvalue=1, overlap=(0, 0), tangent_part=sphere_tangent)
 
 
 def wrap(angles: Array) -> Array:
@@ -39,6 +39,9 @@ class Torus(FlatManifold):
             (points + 2 * np.pi * turn.reshape(self.shape), rule.format(index))
             for index, turn in enumerate(np.eye(self.dim))
         ]
+
+    def written_like(self, points: Array, examples: Array) -> Array:
+        return wrap(points) if examples.min() < 0 else points % (2 * np.pi)
 
     def refuse_strays(self, points: Array) -> None:
         angles = flatten(points)

@@ -40,13 +40,7 @@ def _reference(model: Model, sample: Sample, rng: np.random.Generator) -> Array:
 
 @tiled_work
 def stein_kernel(
-    x: Any,
-    y: Any,
-    model: Any,
-    *,
-    operator: int | SteinOperator = 1,
-    kernel: Kernel,
-    rng: Seed = None,
+    x: Any, y: Any, model: Any, *, operator: int | SteinOperator = 1, kernel: Kernel, rng: Seed = None
 ) -> Array:
     """The matrix h(xᵢ, yⱼ), whose mean over draws of either argument from the model is zero.
 
@@ -83,6 +77,11 @@ def v_statistic(summary: Summary, blocks: int) -> float:
     return float(total @ total + summary.lost.sum()) / len(summary.lost) ** 2
 
 
+def mean_gap(first: Array, second: Array, lost: Array, n: int) -> float:
+    """The V-statistic of MMD², from the mean features of the first n rows and of the others."""
+    return float(np.sum((first - second) ** 2) + lost[:n].mean() / n + lost[n:].mean() / len(lost[n:]))
+
+
 def discrepancy(
     sample: Sample,
     model: Model,
@@ -101,9 +100,8 @@ def discrepancy(
     pooled = scored(model, operator, np.concatenate([sample.points, draws]))
     summary = summarize(pooled, kernel, Partition.consecutive(n, len(draws)), most_exact)
     data_mean, model_mean = summary.sums[0] / n, summary.sums[1] / len(draws)
-    lost = summary.lost[:n].sum() / n**2 + summary.lost[n:].sum() / len(draws) ** 2
     diagonal = summary.diagonal[:n].mean() - (2 * data_mean - model_mean) @ model_mean
-    return float(np.sum((data_mean - model_mean) ** 2) + lost), float(diagonal), summary.route
+    return mean_gap(data_mean, model_mean, summary.lost, n), float(diagonal), summary.route
 
 
 @tiled_work
@@ -136,10 +134,6 @@ def ksd(
         raise ValueError(f"statistic must be 'V' or 'U', not {statistic!r}.")
     sample, model = resolve(x, model, least=2)
     value, diagonal, _ = discrepancy(
-        sample,
-        model,
-        as_operator(operator),
-        checked_kernel(kernel, sample),
-        np.random.default_rng(rng),
+        sample, model, as_operator(operator), checked_kernel(kernel, sample), np.random.default_rng(rng)
     )
     return value if statistic == "V" else (len(sample) * value - diagonal) / (len(sample) - 1)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Seed
-from manifoldstein.calibration.design import Budget, Design
-from manifoldstein.calibration.forms import effect_size, joint_verdict, quadratic_forms
+from manifoldstein.calibration.dependence import find_blocks
+from manifoldstein.calibration.forms import quadratic_forms
+from manifoldstein.calibration.model_design import Budget, ModelDesign
+from manifoldstein.geometry.rounding import find_grid
 from manifoldstein.hypothesis.discrepancy import checked_kernel, discrepancy, scored, v_statistic
-from manifoldstein.hypothesis.multiscale import Probe, multiscale_probes
-from manifoldstein.hypothesis.results import Component, Effect, KSDResult
+from manifoldstein.hypothesis.multiscale import multiscale_probes
+from manifoldstein.hypothesis.results import KernelResult, Probe
 from manifoldstein.kernels import Kernel
 from manifoldstein.models.family import resolve
 from manifoldstein.stein.operators import SteinOperator, as_operator
@@ -31,7 +33,7 @@ def ksd_test(
     groups: Any = None,
     resolution: Any = None,
     rng: Seed = None,
-) -> KSDResult:
+) -> KernelResult:
     """Test whether the sample `x` was drawn from `model`.
 
     Parameters
@@ -56,7 +58,7 @@ def ksd_test(
 
     Returns
     -------
-    KSDResult
+    KernelResult
 
     Raises
     ------
@@ -74,7 +76,9 @@ def ksd_test(
         budget = Budget(99 if stein.degree == 1 and not model.fitted else 1000, 2000, zeroth, zeroth)
     else:
         budget = Budget(4000, 5000, zeroth or operator is None, zeroth)
-    design = Design.of(sample, model, budget, dependence, groups, resolution, generator)
+    blocking = find_blocks(sample, dependence, groups, generator)
+    grid = find_grid(sample.manifold, sample.points, resolution)
+    design = ModelDesign(sample, model, blocking, grid, budget, generator)
     data = scored(model, stein, design.points)
     if plain:
         summary = summarize(data, kernel, design.partition, MOST_EXACT)
@@ -86,32 +90,6 @@ def ksd_test(
         probes = multiscale_probes(design, model, data, mix=operator is None)
     value, _, route = measured or discrepancy(sample, model, stein, kernel, generator, MOST_EXACT)
 
-    verdict = joint_verdict(design, [probe.form for probe in probes], [probe.weight for probe in probes])
-    components = tuple(
-        Component(
-            probe.scale,
-            probe.order,
-            probe.bandwidth,
-            probe.form.whitened,
-            probe.form.observed,
-            float(pvalue),
-        )
-        for probe, pvalue in zip(probes, verdict.pvalues, strict=True)
-    )
-    strongest = probes[verdict.strongest]
-    return KSDResult(
-        statistic=len(sample) * value,
-        pvalue=verdict.pvalue,
-        n=len(sample),
-        manifold=repr(sample.manifold),
-        model=repr(model),
-        parameters=model.parameters,
-        kernel=kernel,
-        operator=stein,
-        effect=Effect(*effect_size(design, strongest.standardized)),
-        components=components,
-        strongest=components[verdict.strongest],
-        calibration=design.describe() + "; p-value from the limiting tail" * verdict.from_tail,
-        route=route,
-        null=strongest.form.null,
+    return KernelResult.of(
+        probes, "Kernel Stein test", sample, model, len(sample) * value, kernel, stein, route
     )

@@ -1,31 +1,19 @@
 """The components of the default test: broad, middle and fine kernels, and the tail."""
 
-from dataclasses import dataclass
 from math import comb
 
 import numpy as np
 
-from manifoldstein.calibration.design import Design
-from manifoldstein.calibration.forms import Form, quadratic_forms
+from manifoldstein.calibration.forms import quadratic_forms
+from manifoldstein.calibration.model_design import ModelDesign
+from manifoldstein.hypothesis.results import Probe
 from manifoldstein.kernels import distance_quantiles
 from manifoldstein.models.model import Model
 from manifoldstein.stein.gram import ScoredPoints
 from manifoldstein.stein.scales import summarize_scales
 
 
-@dataclass(frozen=True)
-class Probe:
-    """One component of a test."""
-
-    scale: str
-    order: int
-    bandwidth: float | None
-    weight: float  # its share of the chance to reject
-    form: Form
-    standardized: Form  # the form of its scale from which the effect size is read
-
-
-def _tail_probe(design: Design, model: Model) -> list[Probe]:
+def _tail_probe(design: ModelDesign, model: Model) -> list[Probe]:
     """Order 0 on one feature, u^(-1/2), where u is a row's rank by density among data and draws.
 
     It pools outliers in all directions, which a kernel would weigh one by one.
@@ -44,13 +32,13 @@ def _tail_probe(design: Design, model: Model) -> list[Probe]:
     return [Probe("tail", 0, None, 3, form, form)]
 
 
-def _can_whiten(design: Design, dim: int) -> bool:
+def _can_whiten(design: ModelDesign, dim: int) -> bool:
     """Without draws the covariance is the data's own, which misses rare points unless n is large."""
     least = (500 if dim > 10 else 2000) * (4 if design.refits else 1)
     return design.has_draws or (design.blocking.kind == "independent" and design.n >= least)
 
 
-def multiscale_probes(design: Design, model: Model, data: ScoredPoints, mix: bool) -> list[Probe]:
+def multiscale_probes(design: ModelDesign, model: Model, data: ScoredPoints, mix: bool) -> list[Probe]:
     """Each scale plain and whitened. With `mix`, order 0 joins in where the model was sampled."""
     # The draws count towards the bandwidths as the data do, which keeps the two exchangeable.
     near, median = distance_quantiles(data.manifold, data.points, [0.1, 0.5])

@@ -1,15 +1,34 @@
 """What the tests return."""
 
-from dataclasses import asdict, dataclass, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.calibration.forms import Form, Verdict, effect_size, joint_verdict
+from manifoldstein.geometry.sample import Sample
 from manifoldstein.kernels import Kernel
+from manifoldstein.models.model import Model
 from manifoldstein.plots.null import plot_null
 from manifoldstein.stein.operators import SteinOperator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+NOT_LISTED = {"listed": False}  # for fields that only the plots need
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One component of a test, as it is calibrated."""
+
+    scale: str
+    order: int
+    bandwidth: float | None
+    weight: float  # its share of the chance to reject
+    form: Form
+    standardized: Form  # the form of its scale from which the effect size is read
 
 
 @dataclass(frozen=True)
@@ -48,63 +67,128 @@ def _plain(value: Any) -> Any:
         return asdict(value)
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     return repr(value) if isinstance(value, Kernel | SteinOperator) else value
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class KSDResult:
-    """The result of `ksd_test`.
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Result:
+    """What every test reports.
 
     Attributes
     ----------
-    statistic : float
-        n times `ksd` for `kernel` and `operator`.
-    pvalue : float
-        One p-value for all the components together.
+    statistic, pvalue : float
     effect : Effect
-    components : tuple of Component
-    strongest : Component
-        The component with the most evidence.
-    null : ndarray
-        The strongest component's statistic in each resample under the model.
+    n : int
+        The rows of the first sample.
+    against : str
+        The model, or the second sample.
     parameters : dict
         The model's parameters, as given or as fitted.
-    calibration, route : str
-        How the p-value and the statistic were computed.
+    calibration : str
+        How the p-value was found, and what it allows for.
+    null : ndarray
+        The statistic, or that of the strongest component, in each resample under the null.
     """
 
+    test: str
     statistic: float
     pvalue: float
+    effect: Effect
     n: int
     manifold: str
-    model: str
+    against: str
     parameters: dict[str, Any]
-    kernel: Kernel
-    operator: SteinOperator
-    effect: Effect
-    components: tuple[Component, ...]
-    strongest: Component
     calibration: str
-    route: str
-    null: Array
+    null: Array = field(metadata=NOT_LISTED)
+
+    def _details(self) -> list[str]:
+        return []
 
     def __repr__(self) -> str:
-        scale = "strongest scale" if len(self.components) > 1 else "kernel"
-        return "\n".join(
-            [
-                f"Kernel Stein test of {self.n} points on {self.manifold}",
-                f"  model: {self.model}",
-                f"  p-value: {self.pvalue:.3g}",
-                f"  effect size: {self.effect}",
-                f"  {scale}: {self.strongest}",
-                f"  statistic: {self.statistic:.5g}, by {self.route}",
-                f"  calibration: {self.calibration}",
-            ]
-        )
+        lines = [f"against: {self.against}", f"p-value: {self.pvalue:.3g}", f"effect size: {self.effect}"]
+        lines += [*self._details(), f"calibration: {self.calibration}"]
+        return "\n  ".join([f"{self.test} of {self.n} points on {self.manifold}", *lines])
 
     def to_dict(self) -> dict[str, Any]:
-        """Every field but `null`, in types that JSON can hold."""
-        return {item.name: _plain(getattr(self, item.name)) for item in fields(self) if item.name != "null"}
+        """The fields that are not only for plots, in types that JSON can hold."""
+        listed = (item.name for item in fields(self) if item.metadata.get("listed", True))
+        return {name: _plain(getattr(self, name)) for name in listed}
+
+
+def common_fields(
+    sample: Sample, other: Model | Sample, verdict: Verdict, form: Form, standardized: Form
+) -> dict[str, Any]:
+    """The fields of a Result that are filled in the same way by every test."""
+    return {
+        "pvalue": verdict.pvalue,
+        "effect": Effect(*effect_size(standardized)),
+        "n": len(sample),
+        "manifold": repr(sample.manifold),
+        "against": repr(other) if isinstance(other, Model) else f"a second sample of {len(other)} points",
+        "parameters": other.parameters if isinstance(other, Model) else {},
+        "calibration": form.design.describe() + "; p-value from the limiting tail" * verdict.from_tail,
+        "null": form.null,
+    }
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class KernelResult(Result):
+    """The result of `ksd_test` or `mmd_test`.
+
+    Attributes
+    ----------
+    kernel, operator
+        Those for which `statistic` was computed.
+    components : tuple of Component
+        Every scale. `pvalue` is for all of them together.
+    strongest : Component
+        The component with the most evidence.
+    route : str
+        How the statistic was computed.
+    """
+
+    kernel: Kernel
+    operator: SteinOperator
+    components: tuple[Component, ...]
+    strongest: Component
+    route: str
+
+    @classmethod
+    def of(
+        cls,
+        probes: list[Probe],
+        test: str,
+        sample: Sample,
+        other: Model | Sample,
+        statistic: float,
+        kernel: Kernel,
+        operator: SteinOperator,
+        route: str,
+    ) -> Self:
+        verdict = joint_verdict([probe.form for probe in probes], [probe.weight for probe in probes])
+        components = tuple(
+            Component(
+                probe.scale, probe.order, probe.bandwidth, probe.form.whitened, probe.form.observed, float(p)
+            )
+            for probe, p in zip(probes, verdict.pvalues, strict=True)
+        )
+        best = probes[verdict.strongest]
+        return cls(
+            test=test,
+            statistic=statistic,
+            kernel=kernel,
+            operator=operator,
+            components=components,
+            strongest=components[verdict.strongest],
+            route=route,
+            **common_fields(sample, other, verdict, best.form, best.standardized),
+        )
+
+    def _details(self) -> list[str]:
+        scale = "strongest scale" if len(self.components) > 1 else "kernel"
+        return [f"{scale}: {self.strongest}", f"statistic: {self.statistic:.5g}, by {self.route}"]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the strongest component's null distribution, and where the data fall in it."""

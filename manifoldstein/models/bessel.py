@@ -21,7 +21,7 @@ def log_mean_exp(d: int, kappa: Any) -> Array:
     return np.asarray(result)
 
 
-def mean_cosine(d: int, kappa: float) -> float:
+def mean_cosine(d: int, kappa: Any) -> Any:
     """E cos θ = I_{d/2}(κ) / I_{d/2-1}(κ), by Perron's continued fraction, which never overflows."""
     tail = 0.0
     for k in range(60, 0, -1):

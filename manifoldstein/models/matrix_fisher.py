@@ -4,21 +4,23 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import betaln
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel, orthogonal_part
-from manifoldstein.models.bessel import concentration, draw_versines, log_mean_exp
+from manifoldstein.models.bessel import concentration, draw_versines, log_mean_exp, mean_cosine
 from manifoldstein.models.bingham import bingham_integrals, draw_bingham, fit_exponents
-from manifoldstein.models.family import BuiltIn, no_fit, shape_error
+from manifoldstein.models.family import BuiltIn, maximize, no_fit, shape_error
 from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
 from manifoldstein.models.score_matching import ExponentialFamily
 from manifoldstein.models.von_mises import draw_around
 
 # The diagonal of a rotation is this matrix times the squares of its quaternion (w, x, y, z).
 DIAGONAL_FROM_SQUARES = np.array([[1.0, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
+_GAUSS_LEGENDRE = np.polynomial.legendre.leggauss(48)
 
 
 def _signed_svd(matrix: Array) -> tuple[Array, Array, Array]:
@@ -34,6 +36,32 @@ def _rotations(quaternions: Array) -> Array:
     w, vector = quaternions[:, 0, None, None], quaternions[:, 1:]
     cross = np.cross(np.eye(3), vector[:, None, :])
     return np.asarray((2 * w**2 - 1) * np.eye(3) + 2 * (vector[:, :, None] * vector[:, None, :] + w * cross))
+
+
+def _two_column_integrals(d: int, values: Array) -> tuple[float, Array]:
+    """log E exp(s₁(X₁₁ - 1) + s₂(X₂₂ - 1)) for uniform X on Stiefel(d, 2), and E Xⱼⱼ under the tilted law.
+
+    Given X₂₁ = sin φ, each of the two entries is cos φ times a coordinate of a uniform point on S^(d-2).
+    """
+    nodes, weights = _GAUSS_LEGENDRE
+    sizes = np.abs(values)
+    reach = min(np.pi / 2, 12 / np.sqrt(sizes.sum() + d))
+    cos = np.cos(reach * (nodes + 1) / 2)
+    pulls = np.outer(sizes, cos)
+    logs = (log_mean_exp(d - 1, pulls) + pulls - values[:, None]).sum(axis=0) + (d - 2) * np.log(cos)
+    weights = weights * np.exp(logs - logs.max())
+    log_mean = logs.max() + np.log(reach * weights.sum()) - betaln(0.5, (d - 1) / 2)
+    return float(log_mean), np.sign(values) * (cos * mean_cosine(d - 1, pulls) @ weights) / weights.sum()
+
+
+def _fit_two_columns(d: int, means: Array) -> Array:
+    def likelihood(values: Array) -> tuple[float, Array]:
+        log_mean, expected = _two_column_integrals(d, values)
+        return values @ (means - 1) - log_mean, means - expected
+
+    start = np.array([concentration(d, mean) for mean in means])
+    spread = np.diag(1 - means)
+    return maximize(likelihood, start, np.vstack([spread, -spread]))
 
 
 def _propose_columns(d: int, values: Array, count: int, rng: np.random.Generator) -> Array:
@@ -58,7 +86,7 @@ def _propose_columns(d: int, values: Array, count: int, rng: np.random.Generator
 class MatrixFisher(BuiltIn):
     """exp(tr(FᵀX)), on SO(d) when F is square and otherwise on a Stiefel manifold.
 
-    `fit` is by maximum likelihood when d ≤ 3 or F has one column, and otherwise by score matching.
+    `fit` is by maximum likelihood on SO(3) and for one or two columns, and otherwise by score matching.
     Draws are exact, unless many columns are concentrated: then they come from checked MCMC.
     """
 
@@ -78,8 +106,10 @@ class MatrixFisher(BuiltIn):
         d, k = self.F.shape
         if d == 2 or k == 1:
             return float(log_mean_exp(d, self._values[0])[0] + self._values[0])
+        if k == 2:
+            return _two_column_integrals(d, self._values)[0] + float(self._values.sum())
         if d == 3:
-            return bingham_integrals(self._values @ DIAGONAL_FROM_SQUARES[:k])[0]
+            return bingham_integrals(self._values @ DIAGONAL_FROM_SQUARES)[0]
         return super().log_normalizer
 
     def log_density_at(self, points: Array) -> Array:
@@ -111,13 +141,13 @@ class MatrixFisher(BuiltIn):
         left, means, right = _signed_svd(sample.points.mean(axis=0))
         if d == 2 or k == 1:
             values = np.full(k, concentration(d, means[0]) / k)
+        elif k == 2:
+            values = _fit_two_columns(d, means)
         elif d == 3:
-            # For two columns the third mean is unknown. Any value that keeps the squares positive serves.
-            diagonal = means if k == 3 else np.array([*means, means.prod()])
-            squares = (1 + diagonal @ DIAGONAL_FROM_SQUARES) / 4
+            squares = (1 + means @ DIAGONAL_FROM_SQUARES) / 4
             if squares.min() < 1e-14:
                 raise no_fit(cls, "they are too few, or differ only by turns about one or two axes")
-            values = fit_exponents(squares, DIAGONAL_FROM_SQUARES[:k])
+            values = fit_exponents(squares, DIAGONAL_FROM_SQUARES)
         else:
             return cls(ExponentialFamily(sample.manifold, flatten).estimate(sample).theta.reshape(d, k))
         return cls(left[:, :k] * values @ right)
@@ -127,6 +157,6 @@ class MatrixFisher(BuiltIn):
 
     def estimating_function(self, points: Array) -> Array | None:
         d, k = self.F.shape
-        if d <= 3 or k == 1:
+        if d <= 3 or k <= 2:
             return None
         return self.manifold.coefficients(points, self.score_at(points)).drift

@@ -38,10 +38,7 @@ class Mixture(Model):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return {
-            "components": [part.parameters for part in self.components],
-            "weights": self.weights.tolist(),
-        }
+        return {"components": [part.parameters for part in self.components], "weights": self.weights.tolist()}
 
     @property
     def has_sampler(self) -> bool:

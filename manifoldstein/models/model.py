@@ -27,6 +27,7 @@ class Fitted:
     family: "ModelFamily"
     n: int
     fingerprint: Array
+    error_gain: int = 1  # a factor on the variance of the fit, for features that were chosen after it
 
 
 class Model:
@@ -171,12 +172,12 @@ class Model:
 
 
 def describe_parameters(parameters: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={_brief(value)}" for name, value in parameters.items())
+    return ", ".join(f"{name}={brief(value)}" for name, value in parameters.items())
 
 
-def _brief(value: Any) -> str:
+def brief(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
     if isinstance(value, list):
-        return f"[{', '.join([*map(_brief, value[:6]), *['...'][: len(value) > 6]])}]"
+        return f"[{', '.join([*map(brief, value[:9]), *['...'][: len(value) > 9]])}]"
     return str(value)

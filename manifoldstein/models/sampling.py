@@ -69,10 +69,7 @@ class _ChartStart(_UniformStart):
         self.centre, self.root = np.zeros(manifold.dim), 5 * np.eye(manifold.dim)
         if hints is not None:
             theta = manifold.to_chart(hints)
-            self.centre, self.root = (
-                theta.mean(axis=0),
-                1.2 * self._root(theta, ridge=2 / len(theta)),
-            )
+            self.centre, self.root = (theta.mean(axis=0), 1.2 * self._root(theta, ridge=2 / len(theta)))
 
     @staticmethod
     def _root(theta: Array, ridge: float) -> Array:
@@ -116,10 +113,7 @@ class _Target:
 
     @classmethod
     def of(cls, manifold: Manifold, log_density: Function, hints: Array | None) -> "_Target":
-        return cls(
-            _UniformStart(manifold) if manifold.compact else _ChartStart(manifold, hints),
-            log_density,
-        )
+        return cls(_UniformStart(manifold) if manifold.compact else _ChartStart(manifold, hints), log_density)
 
     def evaluate(self, states: Array) -> tuple[Array, Array]:
         """The start's log density, and the log ratio of the target to it."""
@@ -237,10 +231,7 @@ def estimate_log_normalizer(manifold: Manifold, log_density: Function) -> float:
     first = second = -np.inf
     for batches in range(1, 501):
         ratio = target.evaluate(target.start.draw(BATCH, rng))[1]
-        first, second = (
-            np.logaddexp(first, logsumexp(ratio)),
-            np.logaddexp(second, logsumexp(2 * ratio)),
-        )
+        first, second = (np.logaddexp(first, logsumexp(ratio)), np.logaddexp(second, logsumexp(2 * ratio)))
         if np.exp(second - 2 * first) - 1 / (batches * BATCH) < 0.003**2:
             return float(first - np.log(batches * BATCH))
     raise ValueError(

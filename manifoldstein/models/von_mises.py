@@ -5,9 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, normalize, parameter, row_dot
+from manifoldstein.geometry.coefficients import sphere_tangent
 from manifoldstein.geometry.manifold import TOLERANCE, Manifold
 from manifoldstein.geometry.sample import Sample
-from manifoldstein.geometry.sphere import Sphere, tangent_part
+from manifoldstein.geometry.sphere import Sphere
 from manifoldstein.geometry.torus import Circle
 from manifoldstein.models.bessel import concentration, draw_versines, log_mean_exp
 from manifoldstein.models.family import BuiltIn, shape_error
@@ -104,9 +105,6 @@ class VonMisesFisher(BuiltIn):
         return cls(mu, fixed.get("kappa", concentration(len(mu), float(mean @ mu))))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
-        across = tangent_part(np.broadcast_to(self.mu, points.shape), points)
+        across = sphere_tangent(self.mu, points)
         # The largest coordinate of mu is dropped: it follows from the others, or is round-off.
-        return {
-            "mu": np.delete(across, np.abs(self.mu).argmax(), axis=1),
-            "kappa": points @ self.mu,
-        }
+        return {"mu": np.delete(across, np.abs(self.mu).argmax(), axis=1), "kappa": points @ self.mu}

@@ -56,11 +56,7 @@ class Partition:
         return self.moments(lambda rows: [features(rows)], [width], length, squares=False)[0][0]
 
     def moments(
-        self,
-        features: Callable[[Array], list[Array]],
-        widths: list[int],
-        length: int,
-        squares: bool = True,
+        self, features: Callable[[Array], list[Array]], widths: list[int], length: int, squares: bool = True
     ) -> list[tuple[Array, Array]]:
         """For each of several sets of features F, its sums and, if asked, FᵀF over all rows."""
 

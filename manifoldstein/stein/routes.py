@@ -7,14 +7,7 @@ from scipy.linalg.lapack import dtrtri
 
 from manifoldstein.arrays import Array, row_dot, spread_rows
 from manifoldstein.kernels import Kernel
-from manifoldstein.stein.gram import (
-    TILE,
-    ScoredPoints,
-    gram,
-    gram_diagonal,
-    gram_matrix,
-    pivoted_cholesky,
-)
+from manifoldstein.stein.gram import TILE, ScoredPoints, gram, gram_diagonal, gram_matrix, pivoted_cholesky
 from manifoldstein.stein.partition import Partition
 from manifoldstein.threads import map_in_order
 
@@ -59,11 +52,7 @@ def _on_landmarks(
     data: ScoredPoints, kernel: Kernel, partition: Partition, landmarks: Array, factor: Array
 ) -> Summary:
     """φ(x) = L⁻¹h(Z, x), for landmarks Z whose own Gram matrix is LLᵀ."""
-    degree, columns, inverse = (
-        data.operator.degree,
-        data.at(landmarks),
-        dtrtri(factor, lower=1)[0].T,
-    )
+    degree, columns, inverse = (data.operator.degree, data.at(landmarks), dtrtri(factor, lower=1)[0].T)
     diagonal, kept = np.empty((2, len(data)))
 
     def features(rows: Array) -> Array:

@@ -60,10 +60,7 @@ class _Basis:
 
 
 def summarize_scales(
-    data: ScoredPoints,
-    partition: Partition,
-    scales: list[tuple[int, float, float]],
-    rng: np.random.Generator,
+    data: ScoredPoints, partition: Partition, scales: list[tuple[int, float, float]], rng: np.random.Generator
 ) -> list[Scale]:
     """Sums and covariances for each (degree, bandwidth, share of the trace that may be left out).
 

@@ -1,0 +1,121 @@
+"""The maximum mean discrepancy test."""
+
+from typing import Any
+
+import numpy as np
+
+from manifoldstein.arrays import Array, Seed, row_dot
+from manifoldstein.calibration.forms import quadratic_forms
+from manifoldstein.calibration.two_sample_design import TwoSampleDesign
+from manifoldstein.geometry.sample import Sample
+from manifoldstein.hypothesis.comparison import AgainstModel, AgainstSample, Comparison, compare_with
+from manifoldstein.hypothesis.discrepancy import checked_kernel, mean_gap
+from manifoldstein.hypothesis.ksd import LEAST_POINTS, MOST_EXACT
+from manifoldstein.hypothesis.results import KernelResult, Probe
+from manifoldstein.kernels import GaussianKernel, Kernel, kernel_length
+from manifoldstein.stein.operators import Order
+from manifoldstein.stein.routes import summarize
+from manifoldstein.threads import tiled_work
+
+SCALES = {"middle": 1.0, "fine": 0.35, "finest": 0.12}  # bandwidths, as shares of the median distance
+MOST_EXACT_SIDE_SCALE = 4000
+
+
+def _quadratic(comparison: Comparison, kernel: Kernel | None, rng: np.random.Generator) -> KernelResult:
+    design, data = comparison.design(Order(0), rng)
+    main = checked_kernel(kernel, Sample(data.manifold, data.points))
+    kernels = (
+        {"given": main}
+        if kernel
+        else {name: GaussianKernel(share * kernel_length(main)) for name, share in SCALES.items()}
+    )
+    summaries = [
+        summarize(data, each, design.partition, MOST_EXACT_SIDE_SCALE if index else MOST_EXACT)
+        for index, each in enumerate(kernels.values())
+    ]
+    probes = []
+    for (name, each), summary in zip(kernels.items(), summaries, strict=True):
+        (form,) = quadratic_forms(design, design.terms(summary.sums, False))
+        probes.append(Probe(name, 0, kernel_length(each), 1 + (name == "middle"), form, form))
+    statistic = design.n * mean_gap(*design.means(summaries[0].sums), summaries[0].lost, design.data_rows)
+    return KernelResult.of(
+        probes, "MMD test", comparison.sample, comparison.other, statistic, main, Order(0), summaries[0].route
+    )
+
+
+def _linear(comparison: Comparison, kernel: Kernel | None, rng: np.random.Generator) -> KernelResult:
+    """Each row of one half has one feature: its kernel with one row of the other half of each sample."""
+    sample, x = comparison.sample, comparison.sample.points
+    if isinstance(comparison, AgainstModel):
+        y, blockings = comparison.draw(len(x), rng), (comparison.blocking,) * 2
+    else:
+        assert isinstance(comparison, AgainstSample)
+        y, blockings = comparison.other.points, comparison.blockings
+    (x_anchors, x_rows, x_blocks), (y_anchors, y_rows, y_blocks) = (part.split() for part in blockings)
+    main = checked_kernel(kernel, Sample(sample.manifold, np.concatenate([x, y])))
+    anchors = [points[rows] for points, rows in ((x, x_anchors), (y, y_anchors))]
+    design = TwoSampleDesign(x[x_rows], y[y_rows], (x_blocks, y_blocks), blockings[0] is blockings[1], rng)
+
+    def features(rows: Array) -> Array:
+        # Rows with the same number in their sample share anchors, so that the terms are Gretton's.
+        numbers, position = (
+            np.where(rows < len(x_rows), rows, rows - len(x_rows)),
+            sample.manifold.embed(design.points[rows]),
+        )
+        chords = (position - sample.manifold.embed(part[numbers % len(part)]) for part in anchors)
+        own, other = (main.profile(row_dot(chord, chord), 0) for chord in chords)
+        return np.asarray(own - other)[:, None]
+
+    sums = design.partition.sums(features, 1, 4096)
+    (form,) = quadratic_forms(design, design.terms(sums, False), excess_only=True)
+    probe = Probe("given" if kernel else "middle", 0, kernel_length(main), 1, form, form)
+    estimate = float(np.subtract(*design.means(sums))[0])
+    return KernelResult.of(
+        [probe], "Linear-time MMD test", sample, comparison.other, estimate, main, Order(0), "disjoint pairs"
+    )
+
+
+@tiled_work
+def mmd_test(
+    x: Any,
+    y: Any,
+    *,
+    manifold: Any = None,
+    kernel: Kernel | None = None,
+    linear: bool = False,
+    paired: bool = False,
+    dependence: str = "auto",
+    groups: Any = None,
+    resolution: Any = None,
+    rng: Seed = None,
+) -> KernelResult:
+    """Test whether two samples have the same distribution, by their maximum mean discrepancy.
+
+    Parameters
+    ----------
+    x, y, manifold, paired, dependence, groups, resolution, rng
+        As for `me_test`.
+    kernel : Kernel, optional
+        By default three Gaussian kernels share one p-value.
+    linear : bool
+        Use the linear-time estimate, with one kernel. It is much less powerful, and is for comparisons.
+
+    Returns
+    -------
+    KernelResult
+        Its statistic is nm/(n + m) times the V-statistic of MMD², or n times against a model.
+        With `linear` it is the unbiased estimate of MMD² itself.
+    """
+    generator = np.random.default_rng(rng)
+    comparison = compare_with(
+        x,
+        y,
+        LEAST_POINTS * (1 + linear),
+        generator,
+        manifold=manifold,
+        paired=paired,
+        dependence=dependence,
+        groups=groups,
+        resolution=resolution,
+    )
+    return (_linear if linear else _quadratic)(comparison, kernel, generator)

@@ -1,0 +1,87 @@
+"""Criteria for the power of a test, from features of a training sample."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from manifoldstein.arrays import Array, row_dot, whitener
+
+
+def regularizer(n: float) -> float:
+    """γₙ, added to the features' covariance. It is about what one point at a location adds."""
+    return 1 / n
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """λₙ/n = μᵀ(Σ + γₙ)⁻¹μ if `whitened`, and otherwise mFSSD²/σ.
+
+    The first n rows are the data. μ is their mean, less that of any reference rows after them.
+    """
+
+    n: int
+    covariates: Array  # (rows, q): what a fit absorbs
+    whitened: bool
+    paired: bool = False
+
+    def subset(self, rows: Array) -> Self:
+        """The criterion on some rows, in ascending order."""
+        return replace(self, n=int(np.sum(rows < self.n)), covariates=self.covariates[rows])
+
+    def thinned_rows(self, most: int) -> Array:
+        """The first rows of the data, and as many reference rows or up to four times as many."""
+        count = min(self.n, most)
+        others = min(len(self.covariates) - self.n, max(count, min(most, 4 * count)))
+        return np.concatenate([np.arange(count), self.n + np.arange(others)])
+
+    @cached_property
+    def _absorbed(self) -> Array:
+        """Orthonormal columns that span the centred covariates."""
+        centred = self.covariates - self.covariates.mean(axis=0)
+        return np.asarray(centred @ whitener(centred) / np.sqrt(len(centred))) if centred.size else centred
+
+    def _residual(self, values: Array) -> Array:
+        return values - self._absorbed @ (self._absorbed.T @ values) if self._absorbed.size else values
+
+    def _spread(self, values: Array) -> tuple[Array, list[tuple[Array, float]]]:
+        """μ, and centred parts C with weights w such that Σ = sum of w·CᵀC."""
+        values = self._residual(values)
+        data, others = values[: self.n], values[self.n :]
+        parts = [data - others] if self.paired else [part for part in (data, others) if len(part)]
+        means = [np.full(len(part), 1 / len(part), part.dtype) @ part for part in parts]
+        centred = [(part - mean, self.n / len(part) ** 2) for part, mean in zip(parts, means, strict=True)]
+        return means[0] - sum(means[1:]), centred
+
+    def each(self, values: Array, width: int) -> Array:
+        """A z-score for each run of `width` columns on its own."""
+        mean, parts = self._spread(values)
+        variance = sum(weight * row_dot(part.T, part.T) for part, weight in parts) + regularizer(self.n)
+        signal, noise = (np.reshape(v, (-1, width)).sum(axis=1) for v in (self.n * mean**2, variance))
+        return np.asarray((signal / noise - 1) * np.sqrt(width / 2))
+
+    def __call__(self, values: Array) -> tuple[float, Array]:
+        """The criterion, and its gradient in the features."""
+        n, (mean, parts) = self.n, self._spread(values)
+        identity = np.eye(len(mean))
+        covariance = sum(weight * (part.T @ part) for part, weight in parts) + regularizer(n) * identity
+        if self.whitened:
+            solved = np.linalg.solve(covariance, mean)
+            value, by_mean, by_covariance = mean @ solved, 2 * solved, -np.outer(solved, solved)
+        else:
+            # The U-statistic over its standard deviation, with the term that matters near the null.
+            spread = np.sqrt(4 * mean @ covariance @ mean + 2 * np.sum(covariance**2) / n)
+            value = (mean @ mean - np.trace(covariance) / n) / spread
+            by_mean = (2 * mean - 4 * value * covariance @ mean / spread) / spread
+            by_covariance = (
+                -(identity / n + 2 * value * (np.outer(mean, mean) + covariance / n) / spread) / spread
+            )
+        gradients = [
+            part @ (2 * weight * by_covariance).astype(part.dtype)
+            + ((-1) ** index / len(part) * by_mean).astype(part.dtype)
+            for index, (part, weight) in enumerate(parts)
+        ]
+        return float(value), self._residual(
+            np.concatenate([gradients[0], -gradients[0]] if self.paired else gradients)
+        )

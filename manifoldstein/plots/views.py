@@ -1,0 +1,104 @@
+"""The low-dimensional views in which a manifold is drawn, and the nodes on which they are mapped."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from manifoldstein.arrays import Array, normalize
+from manifoldstein.geometry.euclidean import Euclidean
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.product import Product
+from manifoldstein.geometry.projective import Projective
+from manifoldstein.geometry.sphere import Sphere
+from manifoldstein.geometry.stiefel import OrthonormalMatrices, SpecialOrthogonal
+from manifoldstein.geometry.torus import Circle, Torus, wrap
+
+SPHERE_NODES = 2000
+GRID_SIDE = 44
+LINE_NODES = 180
+DRAWN_WHOLE = (Circle(), Torus(2), Sphere(2), Projective(2), Euclidean(1), Euclidean(2))
+
+
+@dataclass(frozen=True)
+class View:
+    """Rows of a sample as points of one of the spaces in DRAWN_WHOLE."""
+
+    space: Manifold
+    points: Array
+    title: str = ""
+    labels: tuple[str, ...] = ()
+
+
+def views_of(manifold: Manifold, points: Array, names: tuple[str, ...] | None = None) -> list[View]:
+    """The views of packed points. There are none in high dimensions."""
+    if manifold in DRAWN_WHOLE:
+        return [View(manifold, points, labels=names or ())]
+    if isinstance(manifold, Product):
+        parts = zip(manifold.factors, manifold.unpack(points), strict=True)
+        nested = [views_of(factor, factor.pack(part)) for factor, part in parts]
+        return [view for some in nested for view in some] if all(nested) else []
+    if manifold.dim == 1 and isinstance(manifold, Torus):
+        return [View(Circle(), points[:, 0])]
+    if manifold.dim == 1 and isinstance(manifold, Sphere | Projective | OrthonormalMatrices):
+        angles = np.arctan2(*points.reshape(len(points), 2, -1)[:, ::-1, 0].T)
+        return [
+            View(Circle(), 2 * angles, "doubled angle")
+            if isinstance(manifold, Projective)
+            else View(Circle(), angles)
+        ]
+    if isinstance(manifold, OrthonormalMatrices) and manifold.d == 3:
+        views = [View(Sphere(2), points[:, :, j], f"axis {j + 1}") for j in range(manifold.k)]
+        if manifold.k > 1:
+            full = np.dstack([points[:, :, :2], np.cross(points[:, :, 0], points[:, :, 1])])
+            mean = SpecialOrthogonal(3).project(full.mean(axis=0)[None])
+            angles = np.degrees(np.arccos(np.clip((np.sum(full * mean, axis=(1, 2)) - 1) / 2, -1, 1)))
+            views.append(
+                View(Euclidean(1), angles[:, None], "rotation angle", ("degrees from the mean rotation",))
+            )
+        return views
+    return []
+
+
+def frame_about(centre: Array) -> Array:
+    """Rows east, north and up at a point of the sphere."""
+    east = np.cross([0, 0, 1], centre) if abs(centre[2]) < 0.9999 else np.cross(centre, [-1, 0, 0])
+    east = normalize(east)
+    return np.array([east, np.cross(centre, east), centre])
+
+
+def _cap(centre: Array, radius: float) -> tuple[Array, float]:
+    """A Fibonacci lattice on a cap, and its spacing."""
+    depth, index = 1 - np.cos(radius), np.arange(SPHERE_NODES) + 0.5
+    height, turn = 1 - depth * index / SPHERE_NODES, np.pi * (3 - np.sqrt(5)) * index
+    ring = np.sqrt(1 - height**2)
+    local = np.column_stack([ring * np.cos(turn), ring * np.sin(turn), height])
+    return local @ frame_about(centre), float(np.sqrt(2 * np.pi * depth / SPHERE_NODES))
+
+
+def nodes_of(space: Manifold, points: Array) -> tuple[Array, float]:
+    """Evenly spread nodes over the region that the points fill, and their spacing in the embedding."""
+    if isinstance(space, Projective):
+        nodes, spacing = _cap(np.array([0.0, 0, 1]), np.pi / 2)
+        return nodes, np.sqrt(2) * spacing
+    if isinstance(space, Sphere):
+        mean = points.mean(axis=0)
+        centre = normalize(mean) if mean.any() else points[0]
+        radius = 1.15 * np.arccos(np.clip(points @ centre, -1, 1)).max()
+        return _cap(centre, radius if radius < 2.2 else np.pi)
+    if isinstance(space, Circle):
+        return np.linspace(0, 2 * np.pi, 2 * LINE_NODES, endpoint=False), np.pi / LINE_NODES
+    low, high = np.quantile(points, [0.001, 0.999], axis=0)
+    margin = 0.1 * np.where(high > low, high - low, 1)
+    low, high = low - margin, high + margin
+    if isinstance(space, Torus):
+        centre = np.angle(np.exp(1j * points).mean(axis=0))
+        reach = 1.15 * np.abs(wrap(points - centre)).max() + 1e-3
+        start = -np.pi if points.min() < 0 else 0.0
+        low, high = (
+            (centre - reach, centre + reach)
+            if reach < 1.6
+            else np.full((2, 2), [[start], [start + 2 * np.pi]])
+        )
+    count = GRID_SIDE if space.dim == 2 else LINE_NODES
+    axes = np.linspace(low, high, count).T
+    return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, space.dim), float((high - low).max() / count)
