@@ -7,6 +7,7 @@ import numpy as np
 from autograd import value_and_grad
 from pted import pted
 from scipy import optimize, stats
+from threadpoolctl import threadpool_limits
 
 import manifoldstein as ms
 from benchmarks.timing import seconds
@@ -58,6 +59,7 @@ def _ratio(features):
     return (anp.dot(mean, mean) - anp.trace(covariance) / n) / anp.sqrt(variance)
 
 
+@threadpool_limits.wrap(limits=1)  # on products this small, BLAS threads slow it down several times
 def baseline(features, criterion, x, y, rng):
     """Train on half of the rows from a random start, for at most 50 L-BFGS steps, and test on the rest."""
     half = len(x) // 2

@@ -46,8 +46,8 @@ def tiny_level(run):
 
 def strict_level(run):
     model = problems.null_models(False)["S²"]
-    trials = {use: partial(default_trial, model, 20, use) for use in USES}
-    return USES, [[run.level(f"strict {use}", trials[use], (0, 0.002), 10_000, 0.001) for use in USES]]
+    trial = partial(default_trial, model, 20, "fitted")
+    return ["model", "level"], [["fitted vMF", run.level("strict", trial, (0, 0.002), 10_000, 0.001)]]
 
 
 def median_kernel(model, x):

@@ -30,7 +30,7 @@ def location_level(run):
 
     cases = {
         f"mFSSD, order {order}, {use}": partial(against_model, use, partial(ms.fssd_test, operator=order))
-        for order, use in ((2, "given"), (2, "fitted"), (1, "given"), (0, "fitted"))
+        for order, use in ((2, "given"), (2, "fitted"), (1, "given"))
     }
     cases |= {
         f"{name}, second sample of 1.5 n": partial(against_sample, test)

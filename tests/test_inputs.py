@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
+from scripts.problems import half_plane_model
 
 SPHERE, FISHER = ms.VonMisesFisher([0, 0, 1], 3), ms.MatrixFisher(2 * np.eye(3))
 DIRECTIONS, ROTATIONS = SPHERE.sample(40, rng=0), FISHER.sample(40, rng=0)
@@ -50,6 +51,7 @@ def on_circle(log_density=None, **options):
         (DIRECTIONS, ms.Model(ms.Projective(2), lambda x: x[:, 2]), "not even on axes"),
         (ANGLES, on_circle(np.cos, score=np.sin), "not the gradient"),
         (ANGLES, on_circle(lambda x: np.cos(x).sum()), "one number a row"),
+        (with_row(DIRECTIONS[:, :2] + 2, -1), half_plane_model(), "Row 7 is not a point"),
         (ANGLES, np.cos, "Wrap a function"),
         (np.column_stack([ANGLES, 2 * ANGLES]), ms.Normal, "follows from the others"),
         (np.column_stack([ANGLES, ANGLES]), ms.BivariateVonMises, "follows from the other"),

@@ -82,6 +82,16 @@ def test_a_fitted_model_knows_its_data_in_any_order():
     assert "other data" in ms.ksd_test(SPHERE.sample(100, rng=1), model, rng=0).calibration
 
 
+def test_a_fit_stopped_by_its_bound_hides_no_misfit():
+    family = ms.VonMisesFisher.family(mu=[0, 0, -1])
+    assert ms.ksd_test(SPHERE.sample(100, rng=0), family, rng=0).pvalue < 1e-6
+
+
+def test_uniform_is_fitted_from_the_class_or_an_instance():
+    x, sphere = SPHERE.sample(10, rng=0), SPHERE.manifold
+    assert ms.Uniform(sphere).fit(x).manifold == ms.Uniform.fit(x, manifold=sphere).manifold == sphere
+
+
 def two_modes(x, theta):
     return np.logaddexp(theta[0] * x[:, 2] + theta[1], -theta[0] * x[:, 2])
 

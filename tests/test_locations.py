@@ -173,6 +173,11 @@ def test_pairing_finds_a_shift_that_is_small_beside_the_spread(test):
 
 
 @every_two_sample_test
+def test_a_sample_paired_with_itself_does_not_differ(test):
+    assert test(X, X, paired=True, rng=0).pvalue == 1
+
+
+@every_two_sample_test
 def test_rounding_one_sample_is_no_difference(test):
     x, y = np.split(ms.VonMises(0, 1).sample(3000, rng=0), 2)
     assert test(problems.rounded(x, 45), y, manifold=ms.Circle(), rng=0).pvalue > 0.01

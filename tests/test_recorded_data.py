@@ -40,6 +40,10 @@ def test_no_grid_is_seen_in_clusters_or_in_a_repeated_row():
     assert "rounding" not in calibration(np.r_[ANGLES[:30], ANGLES[0]], CIRCLE)
 
 
+def test_a_far_outlier_is_no_grid():
+    assert "rounding" not in calibration(np.r_[ANGLES, 1e8], ms.Normal(1, 1))
+
+
 def test_resolution_states_the_grid():
     x = problems.rounded(CIRCLE.sample(3000, rng=0), 45)
     assert ms.ksd_test(x, CIRCLE, resolution=np.pi / 4, rng=0).pvalue > 0.01

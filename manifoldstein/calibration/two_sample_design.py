@@ -50,6 +50,8 @@ class TwoSampleDesign(Design):
         contrasts = self._factors[:, None] * blocks
         if self.paired:
             contrasts = contrasts[self._first] + contrasts[~self._first]
+            if np.abs(contrasts).max() < 1e-6 * np.abs(blocks).max():  # equal pairs leave only round-off
+                contrasts[:] = 0
             if covariance is not None:  # that of the differences, which no change of signs alters
                 covariance = contrasts.T @ contrasts / self.n
         return Terms(blocks, contrasts, np.empty((0, sums.shape[1])), True, covariance)

@@ -129,6 +129,7 @@ class Manifold(ABC):
         with np.errstate(all="ignore"):
             gap = np.abs(flatten(self.project(points) - points)).max(axis=1)
             gap[~np.isfinite(self.log_jacobian(self.to_chart(points)))] = np.inf
+            gap[~np.isfinite(self.embed(points)).all(axis=1)] = np.inf
         for row in np.flatnonzero(~(gap <= TOLERANCE))[:1]:
             raise ValueError(
                 f"Row {row} is not a point of {self}, or lies where its chart is singular: "

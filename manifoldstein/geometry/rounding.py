@@ -44,10 +44,15 @@ def _nodes(values: Array, step: float) -> tuple[float, Array]:
     return float(offset), (values - offset) / step
 
 
+def _ties(values: Array, is_angle: Array | bool) -> Array:
+    """Which sorted values equal the next, but for round-off."""
+    return np.asarray(np.diff(values, axis=0) <= np.where(is_angle, 1e-9, 1e-14 * np.abs(values[1:])))
+
+
 def _find_step(values: Array, is_angle: bool) -> float:
     """The coarsest lattice that holds the sorted values, or 0."""
     span, gaps = values[-1] - values[0], np.diff(values)
-    distinct = gaps[gaps > 1e-6 * span]
+    distinct = gaps[~_ties(values, is_angle)]
     # Each candidate comes with the distance from a node, in steps, that still counts as on it.
     candidates = []
     if is_angle and len(values) >= 8:  # loose, for 22.5° typed as 23 and for rounded vectors
@@ -71,7 +76,7 @@ def find_grid(manifold: Manifold, points: Array, resolution: Any = None) -> Grid
     theta = np.sort(manifold.to_chart(points[spread_rows(len(points), ROWS_SEARCHED)]), axis=0)
     if resolution is None:
         steps, angles = np.zeros(manifold.dim), manifold.chart_angles
-        tied = (np.diff(theta, axis=0) <= 1e-12 * (theta[-1] - theta[0])).any(axis=0)
+        tied = _ties(theta, angles).any(axis=0)
         for index in np.flatnonzero(angles | tied):
             steps[index] = _find_step(theta[:, index], angles[index])
     else:

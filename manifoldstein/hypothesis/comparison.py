@@ -42,10 +42,6 @@ class Comparison(ABC):
         """Half of the rows to train on, and the comparison of the others."""
 
 
-def _training(data: ScoredPoints, criterion: Criterion) -> Training:
-    return Training(data, criterion, data.manifold.embed(data.points).mean(axis=0))
-
-
 @dataclass(frozen=True)
 class AgainstModel(Comparison):
     sample: Sample
@@ -82,7 +78,7 @@ class AgainstModel(Comparison):
                 tested.fitted = replace(
                     fitted, error_gain=fitted.family.sensitivity(model, points[:1]).shape[1]
                 )
-        training = _training(scored(model, operator, points), Criterion(n, covariates, whitened))
+        training = Training.of(scored(model, operator, points), Criterion(n, covariates, whitened))
         return training, AgainstModel(held_out, tested, blocking, self.grid)
 
 
@@ -108,7 +104,7 @@ class AgainstSample(Comparison):
         rest = AgainstSample(
             self.sample.take(x_test), self.other.take(y_test), (x_blocks, y_blocks), self.paired
         )
-        return _training(ScoredPoints(self.sample.manifold, operator, points, points), criterion), rest
+        return Training.of(ScoredPoints(self.sample.manifold, operator, points, points), criterion), rest
 
 
 def _default_manifold(x: Any) -> Manifold:

@@ -77,7 +77,7 @@ class Maps:
             nodes_of(view.space, view.points[self._counts[0] :][:MOST_KEPT]) for view in self.views
         ]
         if self.views[0].space == sample.manifold:
-            self._training = training and training.thinned(MOST_DRAWN)
+            self._training = training and replace(training.thinned(MOST_DRAWN))  # without its caches
             if isinstance(other, Model) and other.has_log_density:
                 with np.errstate(all="ignore"):
                     heights = np.nan_to_num(other.log_density_at(self._nodes[0][0]), nan=-np.inf)

@@ -77,11 +77,21 @@ class Training:
     data: ScoredPoints
     criterion: Criterion
     origin: Array  # the centre of the embedding; features are computed about it, to keep their digits
+    near: float  # the 10% quantile of the distances between rows
+    median: float
+
+    @classmethod
+    def of(cls, data: ScoredPoints, criterion: Criterion) -> "Training":
+        origin = data.manifold.embed(data.points).mean(axis=0)
+        near, median = distance_quantiles(data.manifold, data.points, [0.1, 0.5])
+        return cls(data, criterion, origin, near, median)
 
     def thinned(self, most: int) -> "Training":
         rows = self.criterion.thinned_rows(most)
+        if len(rows) == len(self.data):
+            return self
         data = replace(self.data, points=self.data.points[rows], scores=self.data.scores[rows])
-        return Training(data, self.criterion.subset(rows), self.origin)
+        return replace(self, data=data, criterion=self.criterion.subset(rows))
 
     @cached_property
     def rows(self) -> Rows:
@@ -98,18 +108,10 @@ class Training:
             self.rows.position, (unit * frequencies).astype(np.float32), float(width / unit)
         )
 
-    @cached_property
-    def _distances(self) -> list[float]:
-        return distance_quantiles(self.data.manifold, self.data.points, [0.1, 0.5])
-
-    @property
-    def median(self) -> float:
-        return self._distances[1]
-
     def bandwidths(self) -> list[float]:
         """Halvings of the median, as far as there are neighbours that near: fewer in high dimensions."""
         lengths = (self.median / 2**halvings for halvings in range(5))
-        return [length for length in lengths if length > self._distances[0] / 6.5]
+        return [length for length in lengths if length > self.near / 6.5]
 
     def embed(self, locations: Array) -> Array:
         return np.asarray(self.data.manifold.embed(locations) - self.origin)
@@ -132,9 +134,7 @@ class Training:
         return np.hstack(scores)
 
 
-def _candidates(
-    training: Training, many: Training, reach: float, count: int, rng: np.random.Generator
-) -> Array:
+def _candidates(training: Training, many: Training, count: int, rng: np.random.Generator) -> Array:
     """Rows, and in flat space also points about the centre: in high dimensions no row is near it."""
     data, n = training.data, training.criterion.n
     rows = np.r_[rng.permutation(n)[:count], n + rng.permutation(len(data) - n)[: count // 3]]
@@ -143,7 +143,7 @@ def _candidates(
     position = training.position
     offsets = [np.zeros((1, position.shape[1])), position[rows[: count // 4]] / 2]
     if len(data) > n:
-        directions = contrast_directions(many) * reach
+        directions = contrast_directions(many) * training.median
         offsets += [share * directions for share in (-1, -0.4, 0.4, 1)]
     return np.vstack([data.points[rows], training.origin + np.vstack(offsets)])
 
@@ -157,7 +157,7 @@ def choose_locations(
     if given is not None:
         kernels = [GaussianKernel(training.median * 2**power) for power in np.arange(-4, 2.1, 0.5)]
         return given, kernel or max(kernels, key=lambda k: many.evaluate(given, k, k.bandwidth)[0])
-    candidates = _candidates(few, many, training.median, max(CANDIDATES, 2 * count), rng)
+    candidates = _candidates(few, many, max(CANDIDATES, 2 * count), rng)
     if len(np.unique(flatten(candidates), axis=0)) < count:
         raise ValueError(f"Too few distinct points to train {count} locations on. Lower n_locations.")
     scores = few.scores(candidates, [kernel or GaussianKernel(length) for length in lengths])

@@ -97,9 +97,10 @@ class _ChartStart(_UniformStart):
         start = gammaln((degrees + dim) / 2) - gammaln(degrees / 2) - dim / 2 * np.log(degrees * np.pi)
         start -= np.log(np.diag(self.root)).sum()
         start -= (degrees + dim) / 2 * np.log1p(row_dot(standard, standard) / degrees)
-        # Coordinates outside the chart's own domain would count a point twice.
+        # Coordinates outside the chart's own domain are no points, or would count a point twice.
         points = self.points(states)
         inside = np.isclose(self.states(points), states, rtol=1e-6).all(axis=1)
+        inside &= np.isfinite(self.manifold.embed(points)).all(axis=1)
         target = np.full(len(states), -np.inf)
         if inside.any():
             target[inside] = log_density(points[inside]) + self.manifold.log_jacobian(states[inside])

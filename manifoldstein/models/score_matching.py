@@ -11,7 +11,7 @@ from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.family import ModelFamily
-from manifoldstein.models.model import Model
+from manifoldstein.models.model import Model, describe_parameters
 
 MOST_STEPS = 200
 
@@ -43,6 +43,9 @@ class Member(Model):
     def __init__(self, family: "Family", theta: Array) -> None:
         super().__init__(family.manifold, partial(_at_theta, family.log_density, theta))
         self.theta = theta
+
+    def __repr__(self) -> str:
+        return f"Model({describe_parameters(self.parameters)})"
 
 
 def _at_theta(log_density: Callable[[Any, Array], Any], theta: Array, x: Any) -> Any:

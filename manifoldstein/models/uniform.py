@@ -20,6 +20,8 @@ class Uniform(BuiltIn):
         self.manifold = as_manifold(manifold)
         if not self.manifold.compact:
             raise ValueError(f"{self.manifold} is not compact, so it has no uniform distribution.")
+        # An instance knows its manifold, which the class's own `fit` must be told.
+        vars(self)["fit"] = self.family(manifold=self.manifold).fit
 
     def log_density_at(self, points: Array) -> Array:
         return np.zeros(len(points))

@@ -66,6 +66,8 @@ class VonMises(BuiltIn):
         return cls(mu, fixed.get("kappa", concentration(2, cos * np.cos(mu) + sin * np.sin(mu))))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
+        if not self.kappa:  # mu then has no effect, and a fit that ends here was stopped by the bound
+            return {}
         return {"mu": np.sin(points - self.mu), "kappa": np.cos(points - self.mu)}
 
 
@@ -105,6 +107,8 @@ class VonMisesFisher(BuiltIn):
         return cls(mu, fixed.get("kappa", concentration(len(mu), float(mean @ mu))))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
+        if not self.kappa:  # as for VonMises
+            return {}
         across = sphere_tangent(self.mu, points)
         # The largest coordinate of mu is dropped: it follows from the others, or is round-off.
         return {"mu": np.delete(across, np.abs(self.mu).argmax(), axis=1), "kappa": points @ self.mu}

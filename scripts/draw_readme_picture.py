@@ -1,0 +1,10 @@
+"""Draws docs/wind.png: python -m scripts.draw_readme_picture"""
+
+import pandas as pd
+
+import manifoldstein as ms
+from scripts.study import DOCS
+
+if __name__ == "__main__":
+    wind = pd.DataFrame(ms.load_wind(), columns=["wind direction at midnight", "wind direction at noon"])
+    ms.fssd_test(wind, ms.BivariateVonMises, rng=0).plot().figure.savefig(DOCS / "wind.png", dpi=90)

@@ -1,0 +1,25 @@
+"""The Python in the README, the docs and the tutorials runs, and says what the text says."""
+
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+ROOT = Path(__file__).parents[1]
+CLAIMS = {
+    "README.md": "wind.shape == (331, 2)",
+    "docs/models.md": "np.allclose(model.score([1.0, 2.0]), same.score([1.0, 2.0]))",
+    "docs/ksd.md": "len(result.components) == 7 and len(plain.components) == 1",
+    "docs/locations.md": "result.excess[0] and result.locations[0] @ [0.6, 0, 0.8] > 0.98",
+    "tutorials/wind.md": "result.pvalue < 0.01 and result.effect.low < 0.5 < result.effect.high",
+    "tutorials/own_density.md": "ms.ksd_test(x, ms.VonMisesFisher, rng=0).pvalue < 0.01",
+}
+
+
+@pytest.mark.parametrize("page", CLAIMS)
+def test_page(page):
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)), names)
+    plt.close("all")
+    assert eval(CLAIMS[page], names)
