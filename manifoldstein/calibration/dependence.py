@@ -9,6 +9,7 @@ from manifoldstein.arrays import Array, flatten, spread_rows
 from manifoldstein.geometry.sample import Sample
 
 MOST_BLOCKS = 200
+MOST_TRAINED = 10_000  # independent rows; any more are better tested
 LEAST_GROUPS = 6
 LEAST_STRETCHES = 10
 FAR_LAGS = range(6, 11)  # in multiples of the near lag
@@ -30,7 +31,7 @@ class Blocking:
     def split(self) -> tuple[Array, Array, "Blocking"]:
         """Rows for training, rows for testing that are independent of them, and the latter's blocks."""
         if self.kind == "independent":
-            cut = len(self.order) // 2
+            cut = min(len(self.order) // 2, MOST_TRAINED)
             sizes = even_sizes(len(self.order) - cut, min(len(self.order) - cut, MOST_BLOCKS))
         else:
             least, needed = self.least, self.least + self.least // 4
@@ -84,7 +85,7 @@ def series_lag(sample: Sample) -> tuple[int, float]:
     size = sample.manifold.embed(sample.points[:1]).size
     position = sample.manifold.embed(sample.points[: max(1000, NUMBERS_SEARCHED // size)])
     for lag in range(1, 1 + min(4, (len(position) + 80) // 100)):
-        if (evidence := _closeness(position, lag)) > (SUSPECTED if lag == 1 else 4.5):
+        if (evidence := _closeness(position[: len(position) // lag], lag)) > (SUSPECTED if lag == 1 else 4.5):
             return 0 if _is_sorted(sample, position) else lag, evidence
     return 0, 0.0
 

@@ -8,6 +8,7 @@ import numpy as np
 from manifoldstein.arrays import Array
 from manifoldstein.calibration.dependence import Blocking
 from manifoldstein.calibration.design import DRAWS, Design, Terms, random_signs
+from manifoldstein.geometry.rounding import Grid
 from manifoldstein.stein.partition import Partition
 
 MOST_EXCHANGED = 300  # blocks of the larger sample; its other rows still count in its mean
@@ -20,10 +21,17 @@ class TwoSampleDesign(Design):
     """
 
     def __init__(
-        self, x: Array, y: Array, blockings: tuple[Blocking, Blocking], paired: bool, rng: np.random.Generator
+        self,
+        x: Array,
+        y: Array,
+        blockings: tuple[Blocking, Blocking],
+        paired: bool,
+        grid: Grid | None,
+        rng: np.random.Generator,
     ) -> None:
         self.points, self.data_rows = np.concatenate([x, y]), len(x)
         self.blockings, self.paired, self.rng = blockings, paired, rng
+        self.grid = grid  # to which one sample was rounded, to be like the other
         self.n = len(x) * len(y) / len(self.points)
         kinds = {blocking.kind for blocking in blockings}
         self.serial, self.swaps = "serial" in kinds, kinds == {"independent"} and not paired
@@ -62,7 +70,7 @@ class TwoSampleDesign(Design):
             return random_signs(self.regrowth, self.rng)
         own = self._first != bool(self._smaller)
         pool = np.flatnonzero(self.partition.sizes <= self.partition.sizes[own].max())
-        keys = self.rng.random((DRAWS, len(pool)))
+        keys = self.rng.random((DRAWS, len(pool)), dtype=np.float32)
         weights = np.zeros((1 + DRAWS, len(own)))
         weights[0], weights[1:, pool] = own, keys <= np.sort(keys, axis=1)[:, [own.sum() - 1]]
         return -weights if self._smaller else weights
@@ -77,4 +85,5 @@ class TwoSampleDesign(Design):
     def describe(self) -> str:
         rows = " and ".join(dict.fromkeys(blocking.description for blocking in self.blockings))
         method = "permutations" if self.swaps else "sign flips"
-        return f"{DRAWS} {method} on {rows}" + ", in pairs" * self.paired
+        rounding = f"; one sample is rounded to {self.grid}, so the other was too" if self.grid else ""
+        return f"{DRAWS} {method} on {rows}{', in pairs' * self.paired}{rounding}"

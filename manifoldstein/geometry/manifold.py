@@ -98,6 +98,8 @@ class Manifold(ABC):
 
     def pack(self, x: Any) -> Array:
         """A sample as one array of shape (n, *shape). Only the shape is checked."""
+        if type(x) is np.ndarray and x.dtype == float and x.ndim and x.shape[1:] == self.shape:
+            return x
         if np.ma.is_masked(x):
             x = np.ma.filled(x.astype(float), np.nan)
         try:

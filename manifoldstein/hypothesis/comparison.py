@@ -30,6 +30,7 @@ from manifoldstein.stein.operators import SteinOperator
 class Comparison(ABC):
     sample: Sample
     other: Any
+    grid: Grid | None
 
     @abstractmethod
     def design(self, operator: SteinOperator, rng: np.random.Generator) -> tuple[Design, ScoredPoints]:
@@ -88,9 +89,12 @@ class AgainstSample(Comparison):
     other: Sample
     blockings: tuple[Blocking, Blocking]
     paired: bool
+    grid: Grid | None  # of one sample only
 
     def design(self, operator: SteinOperator, rng: np.random.Generator) -> tuple[Design, ScoredPoints]:
-        design = TwoSampleDesign(self.sample.points, self.other.points, self.blockings, self.paired, rng)
+        design = TwoSampleDesign(
+            self.sample.points, self.other.points, self.blockings, self.paired, self.grid, rng
+        )
         return design, ScoredPoints(self.sample.manifold, operator, design.points, design.points)
 
     def split(
@@ -102,7 +106,7 @@ class AgainstSample(Comparison):
         points = np.concatenate([self.sample.points[x_rows], self.other.points[y_rows]])
         criterion = Criterion(len(x_rows), np.empty((len(points), 0)), whitened, self.paired)
         rest = AgainstSample(
-            self.sample.take(x_test), self.other.take(y_test), (x_blocks, y_blocks), self.paired
+            self.sample.take(x_test), self.other.take(y_test), (x_blocks, y_blocks), self.paired, self.grid
         )
         return Training.of(ScoredPoints(self.sample.manifold, operator, points, points), criterion), rest
 
@@ -141,16 +145,13 @@ def _against_sample(
         coarser = min(blockings, key=lambda blocking: (blocking.kind != "serial", len(blocking.sizes)))
         blockings = coarser, coarser
     # Rounding that only one of the samples had is no difference between their laws.
-    x_grid, y_grid = (
-        (find_grid(x.manifold, part.points) for part in (x, y)) if resolution is None else (None, None)
-    )
-    if resolution is not None:
-        x_grid = find_grid(x.manifold, x.points, resolution)
+    x_grid = find_grid(x.manifold, x.points, resolution)
+    y_grid = find_grid(y.manifold, y.points) if resolution is None else None
     if x_grid and not y_grid:
-        y = replace(y, points=x_grid.round(y.points))
-    elif y_grid and not x_grid:
-        x = replace(x, points=y_grid.round(x.points))
-    return AgainstSample(x, y, blockings, paired)
+        return AgainstSample(x, replace(y, points=x_grid.round(y.points)), blockings, paired, x_grid)
+    if y_grid and not x_grid:
+        return AgainstSample(replace(x, points=y_grid.round(x.points)), y, blockings, paired, y_grid)
+    return AgainstSample(x, y, blockings, paired, None)
 
 
 def is_model(y: Any) -> bool:

@@ -54,7 +54,9 @@ def _linear(comparison: Comparison, kernel: Kernel | None, rng: np.random.Genera
     (x_anchors, x_rows, x_blocks), (y_anchors, y_rows, y_blocks) = (part.split() for part in blockings)
     main = checked_kernel(kernel, Sample(sample.manifold, np.concatenate([x, y])))
     anchors = [points[rows] for points, rows in ((x, x_anchors), (y, y_anchors))]
-    design = TwoSampleDesign(x[x_rows], y[y_rows], (x_blocks, y_blocks), blockings[0] is blockings[1], rng)
+    design = TwoSampleDesign(
+        x[x_rows], y[y_rows], (x_blocks, y_blocks), blockings[0] is blockings[1], comparison.grid, rng
+    )
 
     def features(rows: Array) -> Array:
         # Rows with the same number in their sample share anchors, so that the terms are Gretton's.

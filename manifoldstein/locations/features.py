@@ -43,10 +43,8 @@ class Chords:
     def __init__(self, rows: Rows, locations: Array) -> None:
         at, position = rows.at, rows.position
         self.rows, self.locations = rows, ((locations - rows.origin) / rows.unit).astype(position.dtype)
-        self.distance = (position @ (-2 * self.locations.T)).T + row_dot(self.locations, self.locations)[
-            :, None
-        ]
-        self.distance = np.ascontiguousarray(self.distance + rows.norms)
+        self.distance = np.add((position @ (-2 * self.locations.T)).T, rows.norms, order="C")
+        self.distance += row_dot(self.locations, self.locations)[:, None]
         self.along: Array | None = None  # Pu, with u = x - v
         if rows.degree == 1 or (rows.degree == 2 and not isinstance(at, Flat)):
             chords = position - self.locations[:, None]

@@ -158,7 +158,7 @@ def choose_locations(
         kernels = [GaussianKernel(training.median * 2**power) for power in np.arange(-4, 2.1, 0.5)]
         return given, kernel or max(kernels, key=lambda k: many.evaluate(given, k, k.bandwidth)[0])
     candidates = _candidates(few, many, max(CANDIDATES, 2 * count), rng)
-    if len(np.unique(flatten(candidates), axis=0)) < count:
+    if len({point.tobytes() for point in candidates}) < count:
         raise ValueError(f"Too few distinct points to train {count} locations on. Lower n_locations.")
     scores = few.scores(candidates, [kernel or GaussianKernel(length) for length in lengths])
     # Of the kernels that see the misfit clearly and about as well, the finest says best where it is.
