@@ -24,11 +24,9 @@ MOST_EXACT_SIDE_SCALE = 4000
 def _quadratic(comparison: Comparison, kernel: Kernel | None, rng: np.random.Generator) -> KernelResult:
     design, data = comparison.design(Order(0), rng)
     main = checked_kernel(kernel, Sample(data.manifold, data.points))
-    kernels = (
-        {"given": main}
-        if kernel
-        else {name: GaussianKernel(share * kernel_length(main)) for name, share in SCALES.items()}
-    )
+    kernels: dict[str, Kernel] = {"given": main}
+    if kernel is None:
+        kernels = {name: GaussianKernel(share * kernel_length(main)) for name, share in SCALES.items()}
     summaries = [
         summarize(data, each, design.partition, MOST_EXACT_SIDE_SCALE if index else MOST_EXACT)
         for index, each in enumerate(kernels.values())
@@ -51,6 +49,11 @@ def _linear(comparison: Comparison, kernel: Kernel | None, rng: np.random.Genera
     else:
         assert isinstance(comparison, AgainstSample)
         y, blockings = comparison.other.points, comparison.blockings
+        if not comparison.paired and all(blocking.kind == "independent" for blocking in blockings):
+            # Pairs at random, as many as the smaller sample has rows: a pair's anchors then cancel.
+            count = min(len(x), len(y))
+            x, y = x[blockings[0].order[:count]], y[blockings[1].order[:count]]
+            blockings = (min(blockings, key=lambda blocking: len(blocking.order)),) * 2
     (x_anchors, x_rows, x_blocks), (y_anchors, y_rows, y_blocks) = (part.split() for part in blockings)
     main = checked_kernel(kernel, Sample(sample.manifold, np.concatenate([x, y])))
     anchors = [points[rows] for points, rows in ((x, x_anchors), (y, y_anchors))]
@@ -60,10 +63,8 @@ def _linear(comparison: Comparison, kernel: Kernel | None, rng: np.random.Genera
 
     def features(rows: Array) -> Array:
         # Rows with the same number in their sample share anchors, so that the terms are Gretton's.
-        numbers, position = (
-            np.where(rows < len(x_rows), rows, rows - len(x_rows)),
-            sample.manifold.embed(design.points[rows]),
-        )
+        numbers = np.where(rows < len(x_rows), rows, rows - len(x_rows))
+        position = sample.manifold.embed(design.points[rows])
         chords = (position - sample.manifold.embed(part[numbers % len(part)]) for part in anchors)
         own, other = (main.profile(row_dot(chord, chord), 0) for chord in chords)
         return np.asarray(own - other)[:, None]
