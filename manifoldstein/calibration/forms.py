@@ -143,7 +143,7 @@ def joint_verdict(forms: list[Form], weights: list[float]) -> Verdict:
             if not forms[index].whitened or len(forms) == 1:
                 pvalues[index] = min(floor, forms[index].tail())
         if from_tail := bool(len(forms) * pvalues.min() < floor):
-            pvalue, strongest = float(len(forms) * pvalues.min()), int(pvalues.argmin())
+            pvalue = float(len(forms) * pvalues.min())
     return Verdict(pvalue, pvalues, strongest, from_tail)
 
 

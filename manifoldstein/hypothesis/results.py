@@ -144,7 +144,7 @@ class KernelResult(Result):
     components : tuple of Component
         Every scale. `pvalue` is for all of them together.
     strongest : Component
-        The component with the most evidence.
+        The component that lies furthest beyond its resamples.
     route : str
         How the statistic was computed.
     """

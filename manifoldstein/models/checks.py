@@ -32,8 +32,10 @@ def check_continuous(manifold: Manifold, log_density: Function, points: Array) -
     for count in (256, 16, 16, 16, 16, 16, 16, 16):
         grid = centres[:, None] + np.linspace(-1, 1, count + 1)[:, None] * spans[:, None]
         with np.errstate(all="ignore"):
-            values = log_density(manifold.pack(manifold.from_chart(grid.reshape(-1, manifold.dim))))
-            values = np.where(np.isfinite(values), values, -np.inf).reshape(len(lines), -1)
+            probes = manifold.pack(manifold.from_chart(grid.reshape(-1, manifold.dim)))
+            values = log_density(probes)
+            counted = np.isfinite(values) & np.isfinite(manifold.embed(probes)).all(axis=1)
+            values = np.where(counted, values, -np.inf).reshape(len(lines), -1)
             peak = np.maximum(peak, values.max(axis=1, keepdims=True))
             bends = np.nan_to_num(np.abs(np.diff(np.exp(values - peak), 2)))
         # Zoom in on the sharpest bend: that of a smooth density or a kink fades, a jump stays.
