@@ -123,7 +123,7 @@ def _surprise(form: Form) -> Array:
 class Verdict:
     pvalue: float
     pvalues: Array  # of each form alone
-    strongest: int
+    strongest: list[int]  # the form with most evidence, or all that beat every resample, best first
     from_tail: bool
 
 
@@ -137,7 +137,7 @@ def joint_verdict(forms: list[Form], weights: list[float]) -> Verdict:
     surprise = np.column_stack([_surprise(form) for form in forms])
     evidence, floor = (weights / surprise).sum(axis=1), 1 / len(surprise)
     pvalue, pvalues = float(np.mean(evidence >= evidence[0])), np.maximum(surprise[0], floor)
-    strongest, from_tail = int(surprise[0].argmin()), False
+    strongest, from_tail = np.argsort(surprise[0])[: max(1, np.sum(pvalues == floor))].tolist(), False
     if pvalue == floor and len(forms[0].contrasts) >= LEAST_BLOCKS_FOR_TAIL:
         for index in np.flatnonzero(pvalues == floor):
             if not forms[index].whitened or len(forms) == 1:

@@ -144,7 +144,8 @@ class KernelResult(Result):
     components : tuple of Component
         Every scale. `pvalue` is for all of them together.
     strongest : Component
-        The component that lies furthest beyond its resamples.
+        The component with the most evidence. Among several that beat every resample, the one with
+        the largest effect.
     route : str
         How the statistic was computed.
     """
@@ -174,14 +175,16 @@ class KernelResult(Result):
             )
             for probe, p in zip(probes, verdict.pvalues, strict=True)
         )
-        best = probes[verdict.strongest]
+        # Where the resamples cannot rank the scales, the surest effect does.
+        index = max(verdict.strongest, key=lambda i: effect_size(probes[i].standardized)[1])
+        best = probes[index]
         return cls(
             test=test,
             statistic=statistic,
             kernel=kernel,
             operator=operator,
             components=components,
-            strongest=components[verdict.strongest],
+            strongest=components[index],
             route=route,
             **common_fields(sample, other, verdict, best.form, best.standardized),
         )

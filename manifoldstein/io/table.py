@@ -27,7 +27,10 @@ def _column_index(name: str, header: list[str]) -> int:
     if not matches and name.isdecimal() and 1 <= int(name) <= len(header):
         return int(name) - 1
     problem = "several columns" if matches else "no column"
-    raise ValueError(f"The file has {problem} named {name!r}. Its columns are {', '.join(header)}.")
+    raise ValueError(
+        f"The file has {problem} named {name!r}. Its first line, which must hold the columns' names "
+        f"separated by commas, gives {header}."
+    )
 
 
 def _number(cell: str) -> float | None:
