@@ -61,7 +61,7 @@ def plain_level(run):
         return ms.ksd_test(x, family or model, kernel=median_kernel(model, x), rng=rng).pvalue
 
     cases = {name: (model, type(model)) for name, model in problems.null_models(False).items()}
-    cases |= problems.user_families()
+    cases["cylinder"] = problems.cylinder()
     rows = [
         [name]
         + [
@@ -100,7 +100,7 @@ def other_level(run):
     return ["case", "level"], [[name, run.level(name, trial, (0, 0.07))] for name, trial in cases.items()]
 
 
-def _recorded_table(run, cases, most):
+def _recorded_table(run, cases, most, uses=USES):
     """Each case is a model and a function of a generator that gives data and options."""
 
     def trial(model, draw, use, rng):
@@ -108,10 +108,10 @@ def _recorded_table(run, cases, most):
         return pvalue(x, model, use, rng, **options)
 
     rows = [
-        [name, *(run.level(f"{name} {use}", partial(trial, *case, use), (0, most)) for use in USES)]
+        [name, *(run.level(f"{name} {use}", partial(trial, *case, use), (0, most)) for use in uses)]
         for name, case in cases.items()
     ]
-    return ["data", *USES], rows
+    return ["data", *uses], rows
 
 
 def rounded_level(run):
@@ -123,8 +123,8 @@ def rounded_level(run):
         for degrees, n in product((10, 22.5), (365, 5000))
     }
     tight = ms.VonMisesFisher(problems.unit([1, 0.3, 1.2]), 500)
-    cases |= {f"dec/inc, κ = 500, to 1°, n = {n}": case(tight, 1, n) for n in (100, 1000)}
-    return _recorded_table(run, cases, 0.07)
+    cases["dec/inc, κ = 500, to 1°, n = 500"] = case(tight, 1, 500)
+    return _recorded_table(run, cases, 0.07, ["fitted"])
 
 
 def dependent_level(run):

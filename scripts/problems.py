@@ -64,21 +64,14 @@ def independent(*models):
     )
 
 
-def user_families():
-    """(model, a family that holds it) on the manifolds that have no built-in family."""
-    cylinder, plane = independent(ms.VonMises(1, 2), ms.Normal([3], 4)), half_plane_model()
+def cylinder():
+    """A model on a product, and a family that holds it."""
+    model = independent(ms.VonMises(1, 2), ms.Normal([3], 4))
 
-    def on_cylinder(x):
+    def statistics(x):
         return np.column_stack([np.cos(x[0]), np.sin(x[0]), x[1], x[1] ** 2])
 
-    def on_plane(x):
-        position = plane.manifold.embed(x)
-        return np.hstack([position, position**2])
-
-    return {
-        "cylinder": (cylinder, ms.ExponentialFamily(cylinder.manifold, on_cylinder)),
-        "hyperbolic plane": (plane, ms.ExponentialFamily(plane.manifold, on_plane)),
-    }
+    return model, ms.ExponentialFamily(model.manifold, statistics)
 
 
 def tilted(model, log_factor, bound):
