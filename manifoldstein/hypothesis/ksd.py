@@ -72,8 +72,8 @@ def ksd_test(
     # Order 0 draws first, so that the same seed gives `ksd` the same draws.
     measured = discrepancy(sample, model, stein, kernel, generator, MOST_EXACT) if zeroth else None
     if plain:
-        # Sign flips need more rows at the other orders, and after a fit.
-        budget = Budget(99 if stein.degree == 1 and not model.fitted else 1000, 2000, zeroth, zeroth)
+        # Sign flips need more rows at the other orders, whose features are more skewed.
+        budget = Budget(99 if stein.degree == 1 else 1000, 2000, zeroth, zeroth)
     else:
         budget = Budget(4000, 5000, zeroth or operator is None, zeroth)
     blocking = find_blocks(sample, dependence, groups, generator)
