@@ -1,5 +1,6 @@
 """Goodness-of-fit tests for data on manifolds, with no need for a normalising constant."""
 
+from manifoldstein.efficiency import *  # noqa: F403
 from manifoldstein.geometry.coefficients import Fields
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.manifold import Manifold
@@ -15,7 +16,7 @@ from manifoldstein.hypothesis.location_tests import fssd_test, me_test, scf_test
 from manifoldstein.hypothesis.mmd import mmd_test
 from manifoldstein.hypothesis.power_bound import me_power_bound
 from manifoldstein.hypothesis.results import KernelResult
-from manifoldstein.io.table import load_wind
+from manifoldstein.io import *  # noqa: F403
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
 from manifoldstein.models.bingham import Bingham
 from manifoldstein.models.bivariate_von_mises import BivariateVonMises
@@ -65,7 +66,6 @@ __all__ = [
     "fssd_test",
     "ksd",
     "ksd_test",
-    "load_wind",
     "me_power_bound",
     "me_test",
     "mmd_test",

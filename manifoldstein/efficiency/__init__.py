@@ -1,0 +1,1 @@
+"""Bahadur efficiency and power studies."""
