@@ -14,7 +14,7 @@ TOLERANCE = 1e-3  # how far off the manifold a recorded point may lie
 
 
 class Manifold(ABC):
-    """A Riemannian manifold without boundary.
+    """A Riemannian manifold. For one with a boundary, see `Region`.
 
     A subclass sets `dim` and `shape` and writes `from_chart`, `to_chart`, `inverse_metric` and
     `embed`, each for a batch of n points. Everything else is derived from these four.
@@ -84,6 +84,14 @@ class Manifold(ABC):
         """Which chart coordinates are angles in radians."""
         return np.zeros(self.dim, dtype=bool)
 
+    def edges(self, points: Array) -> Array:
+        """Smooth functions, (n, k), that are positive inside and vanish on the boundary. Usually k = 0."""
+        return np.empty((len(points), 0))
+
+    def contains(self, x: Any) -> Array:
+        """Which points lie within the boundary, shape (n,)."""
+        return np.asarray((self.edges(self.pack(x)) >= 0).all(axis=1))
+
     def aliases(self, points: Array) -> list[tuple[Array, str]]:
         """Other ways to write the same points, each with the rule that a density must obey."""
         return []
@@ -139,13 +147,15 @@ class Manifold(ABC):
             )
 
     def difference_steps(self, points: Array) -> Array:
-        """For each coordinate of a point, a step that suits fourth-order differences."""
+        """For each coordinate of a point, a step that suits fourth-order differences: (R,) or (n, R)."""
         return 1e-3 * coordinate_spread(points)
 
-    def chart_derivatives(self, function: Function, theta: Array, directions: Array) -> tuple[Array, Array]:
+    def chart_derivatives(
+        self, function: Function, theta: Array, directions: Array, room: Array | float = 1.0
+    ) -> tuple[Array, Array]:
         """First and second derivatives of function(theta) along the R columns of `directions`.
 
-        `directions` has shape (n, dim, R), and each result (n, R, q).
+        `directions` has shape (n, dim, R), and each result (n, R, q). `room` shortens each row's steps.
         """
         centre, volume = flatten(function(theta)), self.log_jacobian(theta)
 
@@ -153,24 +163,24 @@ class Manifold(ABC):
             length = np.linalg.norm(direction, axis=1)
             # Shorter steps near a singularity of the chart, where the volume changes fast.
             probe = self.log_jacobian(theta + 1e-8 * direction / length[:, None])
-            step = 1e-3 / length / np.maximum(1, np.abs(probe - volume) / 1e-8)
+            step = 1e-3 * room / length / np.maximum(1, np.abs(probe - volume) / 1e-8)
             shift = step[:, None] * direction
             return along_curve(lambda t: flatten(function(theta + t * shift)), centre, step)
 
         first, second = zip(*map(along, directions.transpose(2, 0, 1)), strict=True)
         return np.stack(first, axis=1), np.stack(second, axis=1)
 
-    def calculus(self, function: Function, points: Array) -> tuple[Array, Array]:
+    def calculus(self, function: Function, points: Array, room: Array | float = 1.0) -> tuple[Array, Array]:
         """The gradient and the Laplace-Beltrami operator of a function with q values a point.
 
         The gradient, (n, R, q), is in a frame in which inner products are plain sums over R.
-        The Laplacian is (n, q).
+        The Laplacian is (n, q). `room`, at most 1, shortens each row's steps.
         """
         theta = self.to_chart(points)
         inverse = self.inverse_metric(theta)
         frame = np.linalg.cholesky(inverse)
         gradient, second = self.chart_derivatives(
-            lambda t: function(self.pack(self.from_chart(t))), theta, frame
+            lambda t: function(self.pack(self.from_chart(t))), theta, frame, room
         )
         # Δf = gⁱʲ∂ᵢ∂ⱼf + (∂ᵢ(J gⁱʲ)/J) ∂ⱼf, with each ∂ᵢ written in the frame.
         dual = np.linalg.inv(frame)
@@ -202,13 +212,11 @@ class Manifold(ABC):
         """
         centre = flatten(function(points))
 
-        def along(shift: Array) -> tuple[Array, Array]:
-            move = shift.reshape(self.shape)
-            return along_curve(
-                lambda t: flatten(function(self.project(points + t * move))), centre, shift.sum()
-            )
+        def along(axis: Array, step: Array) -> tuple[Array, Array]:
+            move = np.outer(step, axis).reshape(-1, *self.shape)
+            return along_curve(lambda t: flatten(function(self.project(points + t * move))), centre, step)
 
-        first, second = zip(*map(along, np.diag(steps)), strict=True)
+        first, second = zip(*map(along, np.eye(steps.shape[-1]), steps.T), strict=True)
         return np.stack(first, axis=1), np.stack(second, axis=1)
 
 
@@ -217,9 +225,10 @@ class Submanifold(Manifold):
 
     metric_scale = 1.0  # the metric, over the one that the points' own coordinates induce
 
-    def calculus(self, function: Function, points: Array) -> tuple[Array, Array]:
+    def calculus(self, function: Function, points: Array, room: Array | float = 1.0) -> tuple[Array, Array]:
         # A function that is constant along the normals has the same Laplacian on and off it.
-        first, second = self.coordinate_derivatives(function, points, self.difference_steps(points))
+        steps = np.reshape(room, (-1, 1)) * self.difference_steps(points)
+        first, second = self.coordinate_derivatives(function, points, steps)
         return first / np.sqrt(self.metric_scale), second.sum(axis=1) / self.metric_scale
 
     def difference_steps(self, points: Array) -> Array:

@@ -34,6 +34,10 @@ class Product(Manifold):
     def pack(self, x: Any) -> Array:
         if isinstance(x, np.ndarray) and x.shape[1:] == self.shape:
             return super().pack(x)
+        if isinstance(x, np.ndarray) and all(
+            x.shape[1:] == (len(self.factors), *factor.shape) for factor in self.factors
+        ):  # like factors side by side, as geomstats stacks them
+            return super().pack(flatten(x))
         if not isinstance(x, tuple | list) or len(x) != len(self.factors):
             raise ValueError(f"A sample on {self} is a tuple of {len(self.factors)} samples.")
         parts = [factor.pack(part) for factor, part in zip(self.factors, x, strict=True)]
@@ -90,6 +94,13 @@ class Product(Manifold):
     def random_move(self, points: Array, size: Array, rng: np.random.Generator) -> Array:
         return _join(factor.random_move(part, size, rng) for factor, part in self._parts(points))
 
+    def edges(self, points: Array) -> Array:
+        return _join(factor.edges(part) for factor, part in self._parts(points))
+
+    def retract(self, x: Any, step: Any) -> Array:
+        parts = zip(self._parts(x), self._parts(step), strict=True)
+        return _join(factor.retract(part, move) for (factor, part), (_, move) in parts)
+
     def aliases(self, points: Array) -> list[tuple[Array, str]]:
         return [
             (self._replace(points, index, alias), f"{rule} (factor {index})")
@@ -110,14 +121,17 @@ class Product(Manifold):
             factor.refuse_strays(part)
 
     def difference_steps(self, points: Array) -> Array:
-        return np.concatenate([factor.difference_steps(part) for factor, part in self._parts(points)])
+        return _join(
+            np.broadcast_to(factor.difference_steps(part), flatten(part).shape)
+            for factor, part in self._parts(points)
+        )
 
-    def calculus(self, function: Function, points: Array) -> tuple[Array, Array]:
+    def calculus(self, function: Function, points: Array, room: Array | float = 1.0) -> tuple[Array, Array]:
         def on_factor(index: int, part: Array) -> Array:
             return function(self._replace(points, index, part))
 
         results = [
-            factor.calculus(partial(on_factor, index), part)
+            factor.calculus(partial(on_factor, index), part, room)
             for index, (factor, part) in enumerate(self._parts(points))
         ]
         gradients, laplacians = zip(*results, strict=True)

@@ -7,8 +7,8 @@ from manifoldstein.geometry.coefficients import Coefficients, Round, Roundness, 
 from manifoldstein.geometry.sphere import UnitVectors
 
 
-def _axis_tangent(position: Array, vectors: Array) -> Array:
-    """QS + SQ - 2QSQ, for Q = xxᵀ and the symmetric part S of each vector as a matrix."""
+def projector_tangent(position: Array, vectors: Array) -> Array:
+    """QS + SQ - 2QSQ, for projectors Q and the symmetric part S of each vector as a matrix."""
     side = round(position.shape[1] ** 0.5)
     outer, matrices = position.reshape(-1, side, side), vectors.reshape(*vectors.shape[:-1], side, side)
     half = outer @ (matrices + matrices.swapaxes(-1, -2)) @ (np.eye(side) - outer) / 2
@@ -44,6 +44,6 @@ class Projective(UnitVectors):
         gradient = flatten(outer + outer.transpose(0, 2, 1)) / 2
         across = (self.dim - 1) / 2
         space = Roundness(
-            squared_radius=0.5, eigenvalue=self.d, overlap=(across, across), tangent_part=_axis_tangent
+            squared_radius=0.5, eigenvalue=self.d, overlap=(across, across), tangent_part=projector_tangent
         )
         return Round(position, gradient, np.eye(self.d).ravel() - self.d * position, space)

@@ -95,9 +95,29 @@ class Stiefel(OrthonormalMatrices):
 
 
 class SpecialOrthogonal(OrthonormalMatrices):
-    """Rotations of R^d, shape (n, d, d). A SciPy `Rotation` serves as a sample too."""
+    """Rotations of R^d, shape (n, d, d). A SciPy `Rotation` serves as a sample too.
 
-    def __init__(self, d: int) -> None:
+    Parameters
+    ----------
+    d : int
+    symmetry : str, optional
+        For crystal orientations (d = 3): a point group, as `Rotation.create_group` names it, such
+        as "O" (cubic) or "D6" (hexagonal). A point is then the matrix X that takes crystal to
+        sample coordinates, and X and X @ S are one point for each S in the group.
+    """
+
+    symmetry: str | None = None
+
+    def __new__(cls, d: int = 3, symmetry: str | None = None) -> Any:
+        if symmetry is None:
+            return super().__new__(cls)
+        if d != 3:
+            raise ValueError(f"A symmetry is for rotations of space, d = 3, not d = {d!r}.")
+        from manifoldstein.geometry.orientations import Orientations  # which is built on this class
+
+        return Orientations(symmetry)
+
+    def __init__(self, d: int, symmetry: str | None = None) -> None:
         d = positive_integer(d, "d", least=2)
         super().__init__(d, d, (d, d))
 

@@ -3,7 +3,11 @@
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, spread_rows
+from manifoldstein.geometry.boundary import edge_weight
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.models.sampling import where_inside
+
+MOST_PROBED = 200_000  # coordinates, in the search for places where the density is cut off
 
 
 def check_aliases(manifold: Manifold, function: Function, what: str, points: Array) -> None:
@@ -20,22 +24,47 @@ def check_aliases(manifold: Manifold, function: Function, what: str, points: Arr
             )
 
 
+def _heights(manifold: Manifold, log_density: Function, theta: Array) -> Array:
+    """The log density at chart coordinates, made to fade towards a region's edge, and -inf beyond."""
+    with np.errstate(all="ignore"):
+        points = manifold.pack(manifold.from_chart(theta))
+        inside = np.isfinite(manifold.embed(points)).all(axis=1) & manifold.contains(points)
+        values = where_inside(log_density, points, inside)
+        if (edges := manifold.edges(points)).shape[1]:
+            values = values + 2 * np.log(edge_weight(edges))
+    return np.where(np.isfinite(values), values, -np.inf)
+
+
+def _lines_to_voids(manifold: Manifold, log_density: Function, theta: Array, n: int) -> tuple[Array, Array]:
+    """Short lines from rows to places where the density has vanished: the rows, and half of each line.
+
+    A hole that few of n points would fall in does little harm, so the search grows with n.
+    """
+    rng, count = np.random.default_rng(0), int(np.clip(3 * n, 1000, MOST_PROBED // manifold.dim + 1000))
+    starts, sizes = rng.integers(len(theta), size=count), np.geomspace(0.03, 3, count)[:, None]
+    moves = sizes * theta.std(axis=0) * rng.standard_normal((count, manifold.dim))
+    heights = _heights(manifold, log_density, theta[starts] + moves)
+    void = np.flatnonzero(~(heights > np.median(_heights(manifold, log_density, theta)) - 100))
+    with np.errstate(all="ignore"):
+        void = void[manifold.contains(manifold.from_chart(theta[starts[void]] + moves[void]))][:8]
+    return starts[void], moves[void] / 2
+
+
 def check_continuous(manifold: Manifold, log_density: Function, points: Array) -> None:
-    """Refuse a density that jumps or is cut off on lines through the data along the chart's axes."""
-    rows = spread_rows(len(points), 64)
+    """Refuse a density that jumps on lines through the data: along the chart's axes, and to any cut."""
+    rows = spread_rows(len(points), 1000)
     theta = manifold.to_chart(points[rows])
-    reach = np.where(manifold.chart_angles, 3.2, 2 * np.ptp(theta, axis=0))
+    reach = np.where(manifold.chart_angles, 3.2, 2 * np.ptp(theta[:64], axis=0))
     axes = np.resize(spread_rows(manifold.dim, 8), min(8, 3 * manifold.dim))
     starts = np.resize(np.arange(len(rows)), len(axes))
-    centres, spans = theta[starts], np.eye(manifold.dim)[axes] * reach
-    lines, peak = np.arange(len(axes)), -np.inf
+    near_voids, halves = _lines_to_voids(manifold, log_density, theta, len(points))
+    centres = np.vstack([theta[starts], theta[near_voids] + halves])
+    spans, starts = np.vstack([np.eye(manifold.dim)[axes] * reach, halves]), np.r_[starts, near_voids]
+    lines, peak = np.arange(len(starts)), -np.inf
     for count in (256, 16, 16, 16, 16, 16, 16, 16):
         grid = centres[:, None] + np.linspace(-1, 1, count + 1)[:, None] * spans[:, None]
+        values = _heights(manifold, log_density, grid.reshape(-1, manifold.dim)).reshape(len(lines), -1)
         with np.errstate(all="ignore"):
-            probes = manifold.pack(manifold.from_chart(grid.reshape(-1, manifold.dim)))
-            values = log_density(probes)
-            counted = np.isfinite(values) & np.isfinite(manifold.embed(probes)).all(axis=1)
-            values = np.where(counted, values, -np.inf).reshape(len(lines), -1)
             peak = np.maximum(peak, values.max(axis=1, keepdims=True))
             bends = np.nan_to_num(np.abs(np.diff(np.exp(values - peak), 2)))
         # Zoom in on the sharpest bend: that of a smooth density or a kink fades, a jump stays.
@@ -47,5 +76,6 @@ def check_continuous(manifold: Manifold, log_density: Function, points: Array) -
     raise ValueError(
         f"The density jumps by {bends.max():.0%} of its height near {place}, on a line through row "
         f"{rows[starts[line]]}. Stein tests need a continuous density: one that is periodic in "
-        "its angles without being wrapped, and is not cut off anywhere."
+        "its angles without being wrapped, and is not cut off. Declare a cut as a Region, such as "
+        "Region.box(0, np.inf), and give that as the model's manifold."
     )

@@ -38,6 +38,16 @@ def accept_until(n: int, propose: Callable[[int], Array]) -> Array:
     return np.concatenate(parts)[:n]
 
 
+def where_inside(log_density: Function, points: Array, inside: Array) -> Array:
+    """The log density at the rows that are `inside`, and -inf at the others, where it is not called."""
+    if inside.all():
+        return log_density(points)
+    values = np.full(len(points), -np.inf)
+    if inside.any():
+        values[inside] = log_density(points[inside])
+    return values
+
+
 class _UniformStart:
     """On a compact manifold the chains start from the uniform law, and their states are points."""
 
@@ -56,7 +66,7 @@ class _UniformStart:
 
     def log_densities(self, states: Array, log_density: Function) -> tuple[Array, Array]:
         """Those of the start and of the target, relative to one measure."""
-        return np.zeros(len(states)), log_density(states)
+        return np.zeros(len(states)), where_inside(log_density, states, self.manifold.contains(states))
 
 
 class _ChartStart(_UniformStart):
@@ -100,11 +110,9 @@ class _ChartStart(_UniformStart):
         # Coordinates outside the chart's own domain are no points, or would count a point twice.
         points = self.points(states)
         inside = np.isclose(self.states(points), states, rtol=1e-6).all(axis=1)
-        inside &= np.isfinite(self.manifold.embed(points)).all(axis=1)
-        target = np.full(len(states), -np.inf)
-        if inside.any():
-            target[inside] = log_density(points[inside]) + self.manifold.log_jacobian(states[inside])
-        return start, target
+        inside &= np.isfinite(self.manifold.embed(points)).all(axis=1) & self.manifold.contains(points)
+        volume = where_inside(self.manifold.log_jacobian, states, inside)
+        return start, volume + where_inside(log_density, points, inside)
 
 
 @dataclass

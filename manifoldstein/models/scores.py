@@ -26,7 +26,7 @@ def _autograd_score(manifold: Manifold, log_density: Callable[[Any], Any], point
 
 def score_errors(manifold: Manifold, log_density: Function, points: Array, scores: Array) -> Array:
     """For each row, the relative gap between the score and a difference along the manifold."""
-    steps = manifold.difference_steps(points).reshape(manifold.shape)
+    steps = manifold.difference_steps(points).reshape(-1, *manifold.shape)
     move = steps * np.random.default_rng(0).uniform(-1, 1, points.shape)
 
     def value_at(t: float) -> Array:
@@ -55,7 +55,7 @@ def derive_score(
         if not wrong.all():
             wrong |= score_errors(manifold, log_density, points, scores) > 1e-6
         if wrong.any():
-            steps = manifold.difference_steps(points)
+            steps = np.broadcast_to(manifold.difference_steps(points), flatten(points).shape)[wrong]
             slopes = manifold.coordinate_derivatives(log_density, points[wrong], steps)[0]
             scores[wrong] = slopes.reshape(-1, *manifold.shape)
     return scores

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten
+from manifoldstein.geometry.boundary import confined
 from manifoldstein.geometry.coefficients import Coefficients, Fields, Flat
 from manifoldstein.geometry.manifold import Manifold
 
@@ -27,6 +29,10 @@ class SteinOperator(ABC):
     def coefficients(self, manifold: Manifold, points: Array, scores: Array) -> Coefficients:
         """The coefficients at points where log p has the ordinary gradient `scores`."""
 
+    def at(self, manifold: Manifold, points: Array, scores: Array) -> Coefficients:
+        """The coefficients as tests use them: on a region, weighted to vanish on its edge."""
+        return confined(manifold, partial(self.coefficients, manifold), points, scores)
+
 
 @dataclass(frozen=True, repr=False)
 class Order(SteinOperator):
@@ -42,6 +48,8 @@ class Order(SteinOperator):
             position = manifold.embed(points)
             return Flat(position, np.empty((len(position), 0)))
         return manifold.coefficients(points, scores)
+
+    at = coefficients  # a region weights its own
 
 
 class ChartOperator(SteinOperator):
@@ -59,6 +67,9 @@ class ChartOperator(SteinOperator):
             return np.column_stack([manifold.log_jacobian(theta), manifold.embed(moved), flatten(moved)])
 
         theta, position = manifold.to_chart(points), manifold.embed(points)
+        for alias, _ in manifold.aliases(points[:1]):
+            if not np.allclose(np.cos(manifold.to_chart(alias) - theta[:1]), 1):
+                raise ValueError(f"The chart of {manifold} covers each point many times. Use operator=1.")
         axes = np.broadcast_to(np.eye(manifold.dim), (len(points), manifold.dim, manifold.dim))
         with np.errstate(all="ignore"):
             partials = manifold.chart_derivatives(values, theta, axes)[0]

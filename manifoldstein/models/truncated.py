@@ -1,0 +1,163 @@
+"""Models and families that are cut off to a region."""
+
+from contextlib import suppress
+from copy import copy
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from manifoldstein.arrays import Array, whitener
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.region import Region
+from manifoldstein.geometry.sample import Sample
+from manifoldstein.models.family import BuiltIn, ModelFamily
+from manifoldstein.models.model import Model
+from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
+from manifoldstein.models.score_matching import Family, matching_terms
+
+CLOUD = 600
+MOST_STEPS = 100
+
+
+class Truncated(Model):
+    """The model `whole`, given that a point lies in a region. It has the parameters of `whole`."""
+
+    def __init__(self, whole: Model, region: Region) -> None:
+        self.whole, self.manifold = whole, region
+        # A user's density is differenced and checked within the region only.
+        self._part = copy(whole)
+        self._part.manifold = region if type(whole) is Model else whole.manifold
+        vars(self).update({name: getattr(whole, name) for name in whole.parameter_names})
+
+    def __repr__(self) -> str:
+        return f"{self.whole} cut off to {self.manifold}"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.whole.parameters
+
+    @property
+    def has_sampler(self) -> bool:
+        return self.whole.has_sampler
+
+    @property
+    def has_log_density(self) -> bool:
+        return self.whole.has_log_density
+
+    def log_density(self, x: Any) -> Array:
+        return np.where(self.manifold.contains(x), super().log_density(x), -np.inf)
+
+    def log_density_at(self, points: Array) -> Array:
+        return self._part.log_density_at(points)
+
+    def score_at(self, points: Array) -> Array:
+        return self._part.score_at(points)
+
+    def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
+        def propose(count: int) -> Array:
+            points = self.whole.draw(count, rng)
+            return np.asarray(points[self.manifold.contains(points)])
+
+        with suppress(SamplingError):  # the region may hold little of the model
+            if self.has_sampler:
+                return accept_until(n, propose)
+        return draw_from_density(self.manifold, self.log_density_at, n, rng, hints)
+
+    def check(self, sample: Sample) -> None:
+        self._part.check(sample)
+
+
+class TruncatedFamily(ModelFamily):
+    """The members of `whole`, each cut off to a region, and fitted by score matching on that region.
+
+    A family says how to fit a sample, but not how to step in its parameters. So the search moves a
+    cloud of points, and takes the family's fit to the cloud.
+    """
+
+    def __init__(self, whole: ModelFamily, region: Region) -> None:
+        self.whole, self.region, self.rank_tolerance = whole, region, whole.rank_tolerance
+
+    def __repr__(self) -> str:
+        return f"truncate({self.whole}, {self.region})"
+
+    def manifold_for(self, x: Any) -> Manifold:
+        return self.region
+
+    def _matching(self, member: Model, points: Array) -> tuple[Array, Array]:
+        def values(x: Array) -> Array:
+            return np.column_stack([member.log_density_at(x), self.whole.sensitivity(member, x)])
+
+        return matching_terms(self.region, values, points)
+
+    def _moved(self, cloud: Array, member: Model, units: Array, step: Array) -> Array:
+        """The cloud, carried along gradients so that its whitened statistics gain `step` in the mean."""
+        space, statistics = self.region.base, partial(self.whole.sensitivity, member)
+        slopes = space.coordinate_derivatives(statistics, cloud, space.difference_steps(cloud))[0] @ units
+        response = np.einsum("nrp,nrq->pq", slopes, slopes) / len(cloud)
+        moves = slopes @ np.linalg.pinv(response, 1e-10, hermitian=True) @ step
+        return space.retract(cloud, moves.reshape(cloud.shape))
+
+    def estimate(self, sample: Sample) -> Model:
+        space, points = self.region.base, np.asarray(sample.points)
+        member = self.whole.estimate(Sample(space, points))
+        if not self.whole.sensitivity(member, points[:2]).size:
+            return Truncated(member, self.region)
+        cloud, pace, last = member.draw(max(CLOUD, 20 * space.dim**2), np.random.default_rng(0)), 1.0, np.inf
+        for _ in range(MOST_STEPS):
+            member = self.whole.estimate(Sample(space, cloud))
+            units = whitener(self.whole.sensitivity(member, cloud), self.rank_tolerance)
+            terms, curvature = self._matching(member, points)
+            inverse = np.linalg.pinv(units.T @ curvature @ units, 1e-8, hermitian=True)
+            step = -inverse @ (terms.mean(axis=0) @ units)
+            length = float(np.linalg.norm(step))
+            if length * np.sqrt(len(points)) < 0.02:
+                return Truncated(member, self.region)
+            pace, last = pace / 2 if length > last else min(1.3 * pace, 1), length
+            cloud = self._moved(cloud, member, units, step * min(max(pace, 0.25), 0.7 / length))
+        raise ValueError(
+            f"No member of {self.whole} fits these data best on {self.region}: the search was still "
+            f"moving at {member}. The part that was cut off may leave the parameters undetermined."
+        )
+
+    def sensitivity(self, model: Model, points: Array) -> Array:
+        return self.whole.sensitivity(cast(Truncated, model).whole, points)
+
+    def estimating_function(self, model: Model, points: Array) -> Array:
+        return self._matching(cast(Truncated, model).whole, points)[0]
+
+
+def truncate(model: Any, region: Region) -> Any:
+    """Cut a model or a family off to a region, so that only the density within it counts.
+
+    Parameters
+    ----------
+    model : Model or family
+        On the manifold of which `region` is a part. A family is then fitted by score matching.
+    region : Region
+
+    Returns
+    -------
+    Model or family
+        A model has the uncut one as its attribute `whole`.
+    """
+    if not isinstance(region, Region):
+        raise ValueError(f"region must be a Region, such as Region.cap([0, 0, 1], 1), not {region!r}.")
+    if isinstance(model, type) and issubclass(model, BuiltIn):
+        model = model.family(manifold=region.base)
+    if not isinstance(model, Model | ModelFamily):
+        raise ValueError(f"Expected a model or a family, not {model!r}.")
+    if isinstance(model, Model) and model.fitted:
+        raise ValueError(
+            "A model that was fitted without the region would be tested as if it were exact. "
+            "Cut its family off, and fit that: truncate(family, region).fit(x)."
+        )
+    if (getattr(model, "manifold", None) or region.base) != region.base:
+        raise ValueError(f"{model} does not live on {region.base}, of which the region is a part.")
+    if isinstance(model, Model):
+        return Truncated(model, region)
+    if not isinstance(model, Family):
+        return TruncatedFamily(model, region)
+    family = copy(model)  # it is fitted by score matching on any manifold
+    family.manifold = region
+    return family
