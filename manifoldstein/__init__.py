@@ -13,47 +13,68 @@ from manifoldstein.hypothesis.discrepancy import ksd, stein_kernel
 from manifoldstein.hypothesis.ksd import ksd_test
 from manifoldstein.hypothesis.location_result import LocationResult
 from manifoldstein.hypothesis.location_tests import fssd_test, me_test, scf_test
+from manifoldstein.hypothesis.minimum_ksd import MinimumKSD
 from manifoldstein.hypothesis.mmd import mmd_test
 from manifoldstein.hypothesis.power_bound import me_power_bound
+from manifoldstein.hypothesis.ranking import Ranking, compare
 from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.io import *  # noqa: F403
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
-from manifoldstein.models.bingham import Bingham
-from manifoldstein.models.bivariate_von_mises import BivariateVonMises
-from manifoldstein.models.matrix_fisher import MatrixFisher
+from manifoldstein.models.axial import AngularCentralGaussian, Bingham, Watson
+from manifoldstein.models.bivariate_von_mises import BivariateVonMises, CosineVonMises
+from manifoldstein.models.fisher_bingham import FisherBingham, Kent
+from manifoldstein.models.independent import Independent
+from manifoldstein.models.matrix_bingham import MatrixBingham
+from manifoldstein.models.matrix_fisher import IsotropicMatrixFisher, MatrixFisher
 from manifoldstein.models.mixture import Mixture
 from manifoldstein.models.model import Model
+from manifoldstein.models.multivariate_von_mises import IndependentVonMises, MultivariateVonMises
 from manifoldstein.models.normal import Normal
 from manifoldstein.models.sampling import SamplingError
 from manifoldstein.models.score_matching import ExponentialFamily, Family
+from manifoldstein.models.skewed import GeneralizedVonMises, SineSkewedVonMises
 from manifoldstein.models.uniform import Uniform
 from manifoldstein.models.von_mises import VonMises, VonMisesFisher
+from manifoldstein.models.wrapped import WrappedCauchy, WrappedNormal
 from manifoldstein.stein.operators import ChartOperator, SteinOperator
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AngularCentralGaussian",
     "Bingham",
     "BivariateVonMises",
     "ChartOperator",
     "Circle",
+    "CosineVonMises",
     "Euclidean",
     "ExponentialFamily",
     "Family",
     "Fields",
+    "FisherBingham",
     "GaussianKernel",
+    "GeneralizedVonMises",
     "IMQKernel",
+    "Independent",
+    "IndependentVonMises",
+    "IsotropicMatrixFisher",
+    "Kent",
     "Kernel",
     "KernelResult",
     "LocationResult",
     "Manifold",
+    "MatrixBingham",
     "MatrixFisher",
+    "MinimumKSD",
     "Mixture",
     "Model",
+    "MultivariateVonMises",
     "Normal",
     "Product",
     "Projective",
+    "Ranking",
     "SamplingError",
+    "SineSkewedVonMises",
     "SpecialOrthogonal",
     "Sphere",
     "SteinOperator",
@@ -63,6 +84,10 @@ __all__ = [
     "VonMises",
     "VonMisesFisher",
     "VonMisesKernel",
+    "Watson",
+    "WrappedCauchy",
+    "WrappedNormal",
+    "compare",
     "fssd_test",
     "ksd",
     "ksd_test",

@@ -15,7 +15,7 @@ import manifoldstein as ms
 from manifoldstein.arrays import Array
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.io.table import EXAMPLES, read_table
-from manifoldstein.models.family import BuiltIn
+from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.model import describe_parameters
 
 # For each form, the families that suit it. The first that takes the number of columns is the default.

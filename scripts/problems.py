@@ -56,17 +56,9 @@ def half_plane_model():
     )
 
 
-def independent(*models):
-    return ms.Model(
-        ms.Product(*(model.manifold for model in models)),
-        score=lambda x: tuple(model.score(part) for model, part in zip(models, x, strict=True)),
-        sampler=lambda n, rng: tuple(model.sample(n, rng) for model in models),
-    )
-
-
 def cylinder():
     """A model on a product, and a family that holds it."""
-    model = independent(ms.VonMises(1, 2), ms.Normal([3], 4))
+    model = ms.Independent(ms.VonMises(1, 2), ms.Normal([3], 4))
 
     def statistics(x):
         return np.column_stack([np.cos(x[0]), np.sin(x[0]), x[1], x[1] ** 2])

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import binom, special_ortho_group
 
 import manifoldstein as ms
-from scripts.problems import half_plane_model, independent
+from scripts.problems import half_plane_model
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the real data sets are not here")
@@ -39,7 +39,7 @@ def built_in_models(k):
 
 def all_models(k):
     models = built_in_models(k)
-    models["product"] = independent(models["circle"], models["R3"], models["RP2"])
+    models["product"] = ms.Independent(models["circle"], models["R3"], models["RP2"])
     models["hyperbolic"] = half_plane_model()
     return models
 

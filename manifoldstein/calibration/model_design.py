@@ -106,6 +106,18 @@ class ModelDesign(Design):
         sums = np.add.reduceat(covariates[self.partition.order], starts)
         return sums.reshape(*self.sizes.shape, -1), covariates.T @ covariates / len(covariates)
 
+    def _contrasts(self, blocks: Array, centred: bool) -> Array:
+        if not centred:
+            return np.asarray(blocks[0])
+        return np.asarray(
+            blocks[0] - (self.sizes[0] / self.sizes[1:].sum(axis=0))[:, None] * blocks[1:].sum(axis=0)
+        )
+
+    def plain_contrasts(self, sums: Array, mean_is_zero: bool) -> Array:
+        """The contrasts of `terms`, with no allowance for a fit."""
+        blocks = sums[: self.sizes.size].reshape(*self.sizes.shape, -1)
+        return self._contrasts(blocks, not mean_is_zero or self.rounds_draws)
+
     def terms(self, sums: Array, mean_is_zero: bool, covariance: Array | None = None) -> Terms:
         centred = not mean_is_zero or self.rounds_draws or (self.swaps and self.refits)
         blocks = sums[: self.sizes.size].reshape(*self.sizes.shape, -1)
@@ -128,13 +140,10 @@ class ModelDesign(Design):
                 noise = np.sqrt(self.fit.other_data_ratio) * root @ loadings
                 if covariance is not None:
                     covariance = covariance + self.fit.other_data_ratio * change
-        contrasts = blocks[0]
-        if centred:
-            contrasts = contrasts - sizes[0] * blocks[1:].sum(axis=0) / sizes[1:].sum(axis=0)
-        elif covariance is not None:  # about zero, so that no change of signs would alter it
+        if covariance is not None and not centred:  # about zero, so that no change of signs would alter it
             mean = blocks.sum(axis=(0, 1)) / len(self.points)
             covariance = covariance + np.outer(mean, mean)
-        return Terms(blocks, contrasts, noise, centred, covariance)
+        return Terms(blocks, self._contrasts(blocks, centred), noise, centred, covariance)
 
     def _regrowth(self) -> Array:
         """A factor for each block that undoes the shrinking of its residual by its own leverage."""

@@ -52,7 +52,8 @@ class Product(Manifold):
             for factor, start, end in zip(self.factors, starts, self._ends, strict=True)
         )
 
-    def _parts(self, x: Any) -> list[tuple[Manifold, Array]]:
+    def parts(self, x: Any) -> list[tuple[Manifold, Array]]:
+        """Each factor, with its part of the sample, packed."""
         parts = zip(self.factors, self.unpack(self.pack(x)), strict=True)
         return [(factor, factor.pack(part)) for factor, part in parts]
 
@@ -60,13 +61,13 @@ class Product(Manifold):
         return list(zip(self.factors, np.split(theta, self._chart_ends[:-1], axis=1), strict=True))
 
     def _replace(self, points: Array, index: int, part: Array) -> Array:
-        return _join(part if i == index else old for i, (_, old) in enumerate(self._parts(points)))
+        return _join(part if i == index else old for i, (_, old) in enumerate(self.parts(points)))
 
     def from_chart(self, theta: Array) -> tuple[Any, ...]:
         return tuple(factor.from_chart(part) for factor, part in self._charts(theta))
 
     def to_chart(self, x: Any) -> Array:
-        return _join(factor.to_chart(part) for factor, part in self._parts(x))
+        return _join(factor.to_chart(part) for factor, part in self.parts(x))
 
     def inverse_metric(self, theta: Array) -> Array:
         inverse = np.zeros((len(theta), self.dim, self.dim))
@@ -78,10 +79,10 @@ class Product(Manifold):
         return np.asarray(sum(factor.log_jacobian(part) for factor, part in self._charts(theta)))
 
     def embed(self, x: Any) -> Array:
-        return _join(factor.embed(part) for factor, part in self._parts(x))
+        return _join(factor.embed(part) for factor, part in self.parts(x))
 
     def project(self, x: Any) -> Array:
-        return _join(factor.project(part) for factor, part in self._parts(x))
+        return _join(factor.project(part) for factor, part in self.parts(x))
 
     @property
     def chart_angles(self) -> Array:
@@ -92,38 +93,38 @@ class Product(Manifold):
         return tuple(factor.random_uniform(n, generator) for factor in self.factors)
 
     def random_move(self, points: Array, size: Array, rng: np.random.Generator) -> Array:
-        return _join(factor.random_move(part, size, rng) for factor, part in self._parts(points))
+        return _join(factor.random_move(part, size, rng) for factor, part in self.parts(points))
 
     def edges(self, points: Array) -> Array:
-        return _join(factor.edges(part) for factor, part in self._parts(points))
+        return _join(factor.edges(part) for factor, part in self.parts(points))
 
     def retract(self, x: Any, step: Any) -> Array:
-        parts = zip(self._parts(x), self._parts(step), strict=True)
+        parts = zip(self.parts(x), self.parts(step), strict=True)
         return _join(factor.retract(part, move) for (factor, part), (_, move) in parts)
 
     def aliases(self, points: Array) -> list[tuple[Array, str]]:
         return [
             (self._replace(points, index, alias), f"{rule} (factor {index})")
-            for index, (factor, part) in enumerate(self._parts(points))
+            for index, (factor, part) in enumerate(self.parts(points))
             for alias, rule in factor.aliases(part)
         ]
 
     def chart_scores(self, points: Array, scores: Array) -> Array:
-        parts = zip(self._parts(points), self._parts(scores), strict=True)
+        parts = zip(self.parts(points), self.parts(scores), strict=True)
         return _join(factor.chart_scores(part, score) for (factor, part), (_, score) in parts)
 
     def written_like(self, points: Array, examples: Array) -> Array:
-        parts = zip(self._parts(points), self._parts(examples), strict=True)
+        parts = zip(self.parts(points), self.parts(examples), strict=True)
         return _join(factor.written_like(part, example) for (factor, part), (_, example) in parts)
 
     def refuse_strays(self, points: Array) -> None:
-        for factor, part in self._parts(points):
+        for factor, part in self.parts(points):
             factor.refuse_strays(part)
 
     def difference_steps(self, points: Array) -> Array:
         return _join(
             np.broadcast_to(factor.difference_steps(part), flatten(part).shape)
-            for factor, part in self._parts(points)
+            for factor, part in self.parts(points)
         )
 
     def calculus(self, function: Function, points: Array, room: Array | float = 1.0) -> tuple[Array, Array]:
@@ -132,11 +133,11 @@ class Product(Manifold):
 
         results = [
             factor.calculus(partial(on_factor, index), part, room)
-            for index, (factor, part) in enumerate(self._parts(points))
+            for index, (factor, part) in enumerate(self.parts(points))
         ]
         gradients, laplacians = zip(*results, strict=True)
         return np.concatenate(gradients, axis=1), np.sum(laplacians, axis=0)
 
     def coefficients(self, points: Array, scores: Array) -> Coefficients:
-        parts = zip(self._parts(points), self._parts(scores), strict=True)
+        parts = zip(self.parts(points), self.parts(scores), strict=True)
         return Blocks([factor.coefficients(part, score) for (factor, part), (_, score) in parts])

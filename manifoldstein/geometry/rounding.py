@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, parameter, spread_rows
+from manifoldstein.arrays import Array, parameter
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.sample import Sample
 
 USUAL_ANGLE_STEPS = np.radians([45, 30, 22.5, 20, 15, 11.25, 10, 5, 2, 1, 0.5, 0.1])
 ROWS_SEARCHED = 1000
@@ -71,9 +72,10 @@ def _find_step(values: Array, is_angle: bool) -> float:
     return 0.0
 
 
-def find_grid(manifold: Manifold, points: Array, resolution: Any = None) -> Grid | None:
+def find_grid(sample: Sample, resolution: Any = None) -> Grid | None:
     """The stated grid, or the one found in the data. None if it is too fine to matter."""
-    theta = np.sort(manifold.to_chart(points[spread_rows(len(points), ROWS_SEARCHED)]), axis=0)
+    manifold = sample.manifold
+    theta = np.sort(manifold.to_chart(sample.spread(ROWS_SEARCHED)), axis=0)
     if resolution is None:
         steps, angles = np.zeros(manifold.dim), manifold.chart_angles
         tied = _ties(theta, angles).any(axis=0)
@@ -94,7 +96,7 @@ def find_grid(manifold: Manifold, points: Array, resolution: Any = None) -> Grid
         # Sheppard's step²/12, over σ², is about the squared chance that two rows tie.
         counts = np.unique(whole, return_counts=True)[1]
         tie_chance = (counts * (counts - 1)).sum() / (len(whole) * (len(whole) - 1))
-        squared_bias += len(points) / 2 * tie_chance**4
+        squared_bias += len(sample) / 2 * tie_chance**4
     if (resolution is None and squared_bias < 0.02**2) or not steps.any():
         return None
     first_angles = np.where((theta[0] >= 0) & (theta[-1] > np.pi), 0, -np.pi)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from manifoldstein.arrays import Array
+from manifoldstein.arrays import Array, Function, spread_rows
 from manifoldstein.geometry.manifold import Manifold
 
 
@@ -38,6 +38,18 @@ class Sample:
 
     def take(self, rows: Array) -> Self:
         return replace(self, points=self.points[rows])
+
+    def mapped(self, function: Function, manifold: Manifold) -> "Sample":
+        """The sample after a function that takes each point to one of `manifold`."""
+        return Sample(manifold, function(self.points))
+
+    def spread(self, limit: int) -> Array:
+        """Up to `limit` points from all over the sample."""
+        return self.points[spread_rows(len(self), limit)]
+
+    def total(self, function: Function) -> Array:
+        """The sum of a function over pieces of the sample."""
+        return function(self.points)
 
     def _all_identical(self) -> bool:
         first = self.manifold.embed(self.points[:1])

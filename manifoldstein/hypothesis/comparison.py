@@ -145,8 +145,8 @@ def _against_sample(
         coarser = min(blockings, key=lambda blocking: (blocking.kind != "serial", len(blocking.sizes)))
         blockings = coarser, coarser
     # Rounding that only one of the samples had is no difference between their laws.
-    x_grid = find_grid(x.manifold, x.points, resolution)
-    y_grid = find_grid(y.manifold, y.points) if resolution is None else None
+    x_grid = find_grid(x, resolution)
+    y_grid = find_grid(y) if resolution is None else None
     if x_grid and not y_grid:
         return AgainstSample(x, replace(y, points=x_grid.round(y.points)), blockings, paired, x_grid)
     if y_grid and not x_grid:
@@ -187,5 +187,5 @@ def compare_with(
     sample, model = resolve(x, y, least)
     if manifold is not None and as_manifold(manifold) != model.manifold:
         raise ValueError(f"The model lives on {model.manifold}, not on {manifold}.")
-    grid = find_grid(sample.manifold, sample.points, resolution)
+    grid = find_grid(sample, resolution)
     return AgainstModel(sample, model, find_blocks(sample, dependence, groups, rng), grid)

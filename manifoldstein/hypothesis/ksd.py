@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Seed
-from manifoldstein.calibration.dependence import find_blocks
+from manifoldstein.calibration.dependence import Blocking, find_blocks
 from manifoldstein.calibration.forms import quadratic_forms
 from manifoldstein.calibration.model_design import Budget, ModelDesign
-from manifoldstein.geometry.rounding import find_grid
+from manifoldstein.geometry.rounding import Grid, find_grid
+from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.discrepancy import checked_kernel, discrepancy, scored, v_statistic
 from manifoldstein.hypothesis.multiscale import multiscale_probes
 from manifoldstein.hypothesis.results import KernelResult, Probe
 from manifoldstein.kernels import Kernel
 from manifoldstein.models.family import resolve
+from manifoldstein.models.model import Model
 from manifoldstein.stein.operators import SteinOperator, as_operator
 from manifoldstein.stein.routes import summarize
 from manifoldstein.threads import tiled_work
@@ -65,20 +67,33 @@ def ksd_test(
     ValueError
         For bad input, and for a series with too few independent stretches.
     """
-    generator, plain = np.random.default_rng(rng), kernel is not None
+    generator = np.random.default_rng(rng)
     sample, model = resolve(x, model, LEAST_POINTS)
+    # A seed of their own leaves the generator's first draws to order 0, as `ksd` takes them.
+    blocking = find_blocks(sample, dependence, groups, generator.spawn(1)[0])
+    return tested(sample, model, operator, kernel, blocking, find_grid(sample, resolution), generator)
+
+
+def tested(
+    sample: Sample,
+    model: Model,
+    operator: int | SteinOperator | None,
+    kernel: Kernel | None,
+    blocking: Blocking,
+    grid: Grid | None,
+    rng: np.random.Generator,
+) -> KernelResult:
+    """`ksd_test`, on checked inputs."""
+    plain = kernel is not None
     stein, kernel = as_operator(1 if operator is None else operator), checked_kernel(kernel, sample)
     zeroth = stein.degree == 0
-    # Order 0 draws first, so that the same seed gives `ksd` the same draws.
-    measured = discrepancy(sample, model, stein, kernel, generator, MOST_EXACT) if zeroth else None
+    measured = discrepancy(sample, model, stein, kernel, rng, MOST_EXACT) if zeroth else None
     if plain:
         # Sign flips need more rows at the other orders, whose features are more skewed.
         budget = Budget(99 if stein.degree == 1 else 1000, 2000, zeroth, zeroth)
     else:
         budget = Budget(4000, 5000, zeroth or operator is None, zeroth)
-    blocking = find_blocks(sample, dependence, groups, generator)
-    grid = find_grid(sample.manifold, sample.points, resolution)
-    design = ModelDesign(sample, model, blocking, grid, budget, generator)
+    design = ModelDesign(sample, model, blocking, grid, budget, rng)
     data = scored(model, stein, design.points)
     if plain:
         summary = summarize(data, kernel, design.partition, MOST_EXACT)
@@ -88,7 +103,7 @@ def ksd_test(
             measured = v_statistic(summary, design.sizes.size), 0.0, summary.route
     else:
         probes = multiscale_probes(design, model, data, mix=operator is None)
-    value, _, route = measured or discrepancy(sample, model, stein, kernel, generator, MOST_EXACT)
+    value, _, route = measured or discrepancy(sample, model, stein, kernel, rng, MOST_EXACT)
 
     return KernelResult.of(
         probes, "Kernel Stein test", sample, model, len(sample) * value, kernel, stein, route

@@ -6,11 +6,12 @@ import numpy as np
 
 from manifoldstein.calibration.forms import quadratic_forms
 from manifoldstein.calibration.model_design import ModelDesign
+from manifoldstein.hypothesis.discrepancy import scored
 from manifoldstein.hypothesis.results import Probe
 from manifoldstein.kernels import distance_quantiles
 from manifoldstein.models.model import Model
 from manifoldstein.stein.gram import ScoredPoints
-from manifoldstein.stein.scales import summarize_scales
+from manifoldstein.stein.scales import LANDMARKS, choose_landmarks, summarize_scales
 
 
 def _tail_probe(design: ModelDesign, model: Model) -> list[Probe]:
@@ -56,7 +57,8 @@ def multiscale_probes(design: ModelDesign, model: Model, data: ScoredPoints, mix
     leading = [comb(data.manifold.dim + 2, 2) - 1, None, None]
     weights = [(2, 3), (1, 1), (2, 2)]
     probes, whiten = [], _can_whiten(design, data.manifold.dim)
-    summaries = summarize_scales(data, design.partition, scales, design.rng)
+    landmarks = data.points[choose_landmarks(data.manifold, data.points, LANDMARKS, design.rng)]
+    summaries = summarize_scales(data, design.partition, scales, scored(model, data.operator, landmarks))
     for index, (name, scale) in enumerate(zip(("broad", "middle", "fine"), summaries, strict=True)):
         terms = design.terms(scale.sums, scale.degree > 0, scale.covariance)
         forms = quadratic_forms(design, terms, leading[index])

@@ -3,14 +3,19 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, hyp0f1, ive
+from scipy.special import gammaln, hyp0f1, i0e, i1e, ive
 
 from manifoldstein.arrays import Array
+from manifoldstein.models.likelihood import NoFit
+
+COINCIDENT = 1 - 1e-14  # a mean cosine that only round-off keeps from 1
 
 
 def log_mean_exp(d: int, kappa: Any) -> Array:
     """log E exp(κ·(cos θ - 1)) under the uniform law."""
     kappa, order = np.atleast_1d(kappa).astype(float), d / 2 - 1
+    if d == 2:
+        return np.asarray(np.log(i0e(kappa)))
     with np.errstate(all="ignore"):
         scaled = ive(order, kappa)
         # ive underflows at high order and small κ, and gives up at huge κ.
@@ -23,28 +28,32 @@ def log_mean_exp(d: int, kappa: Any) -> Array:
 
 def mean_cosine(d: int, kappa: Any) -> Any:
     """E cos θ = I_{d/2}(κ) / I_{d/2-1}(κ), by Perron's continued fraction, which never overflows."""
+    if d == 2:
+        return i1e(kappa) / i0e(kappa)
+    if d == 3:
+        safe = np.maximum(kappa, 0.01)
+        return np.where(kappa < 0.01, kappa / 3 - kappa**3 / 45, 1 / np.tanh(safe) - 1 / safe)[()]
     tail = 0.0
     for k in range(60, 0, -1):
         tail = (d + 2 * k - 1) * kappa / (d + k + 2 * kappa - tail)
     return kappa / (d + kappa - tail)
 
 
-def concentration(d: int, cosine: float) -> float:
-    """The κ at which E cos θ is `cosine`: the maximum-likelihood estimate."""
-    if cosine <= 0:
-        return 0.0
-    if cosine > 1 - 1e-14:
-        raise ValueError("The points coincide, so the concentration has no finite estimate.")
+def concentrations(d: int, cosine: Any) -> Any:
+    """The κ at which E cos θ is `cosine`, for each cosine in (0, 1). Newton's steps double the digits."""
     kappa = cosine * (d - cosine**2) / (1 - cosine**2)
-    if 1 - cosine < 1e-6:  # the slope below would be all round-off
-        return (d - 1) / (2 * (1 - cosine)) - (d - 3) / 4
-    for _ in range(20):
+    for _ in range(3):
         mean = mean_cosine(d, kappa)
-        step = (mean - cosine) / (1 - mean**2 - (d - 1) * mean / kappa)
-        kappa -= step
-        if abs(step) < 1e-9 * kappa:
-            break
-    return kappa
+        kappa = kappa - (mean - cosine) / (abs(1 - mean**2 - (d - 1) * mean / kappa) + 1e-15)
+    # Near 1 the slope above is all round-off.
+    return np.where(cosine > 1 - 1e-6, (d - 1) / (2 - 2 * cosine) - (d - 3) / 4, kappa)
+
+
+def concentration(d: int, cosine: float) -> float:
+    """The maximum-likelihood estimate of κ, for data with this mean cosine."""
+    if cosine > COINCIDENT:
+        raise NoFit("The points coincide, so the concentration has no finite estimate.")
+    return float(concentrations(d, float(cosine))) if cosine > 0 else 0.0
 
 
 def draw_versines(d: int, kappa: Array, rng: np.random.Generator) -> Array:

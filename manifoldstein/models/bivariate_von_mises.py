@@ -1,145 +1,140 @@
-"""The sine model of two angles."""
+"""The sine and the cosine model of two angles."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import i0e, i1e
 
-from manifoldstein.arrays import Array, parameter, spread_rows, whitener
+from manifoldstein.arrays import Array, parameter
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.torus import Torus, wrap
-from manifoldstein.models.family import BuiltIn, maximize, no_fit
-from manifoldstein.models.sampling import accept_until
-from manifoldstein.models.von_mises import angle_parameter
+from manifoldstein.models.angles import draw_angles, half_turn_nodes, log_mean_and_weights
+from manifoldstein.models.built_in import FromMeans
+from manifoldstein.models.likelihood import NoFit, maximize, no_fit
+from manifoldstein.models.parameters import angle_parameter, move_angle, move_real, move_size
+
+# The statistics are exp(i·h·x) for each row h. The density has the first four, and a fit starts from all.
+HARMONICS = np.array([[1, 0], [0, 1], [1, -1], [1, 1], [2, 0], [0, 2]])
 
 
-def _log_marginal(angle: Array, kappa: Array, coupling: float) -> Array:
-    """The density with the second angle averaged out, at offsets of the first from its mu."""
-    pull = np.hypot(kappa[1], coupling * np.sin(angle))
-    return np.asarray(kappa[0] * (np.cos(angle) - 1) + np.log(i0e(pull)) + pull - kappa[1])
+class _TwoAngles(FromMeans):
+    """With d = x - mu, the coupling multiplies a·cos(d₁ - d₂) + b·cos(d₁ + d₂), for `mix` = (a, b)."""
 
-
-def _integrals(kappa: Array, coupling: float) -> tuple[float, Array]:
-    """The log normaliser and its gradient in (kappa, coupling), by the midpoint rule."""
-    count = 24 + int(4 * np.sqrt(min(np.abs(kappa).sum() + abs(coupling), 1e10)))
-    angle = (np.arange(count) + 0.5) * np.pi / count
-    log_marginal = _log_marginal(angle, kappa, coupling)
-    weights = np.exp(log_marginal - log_marginal.max())
-    pull = np.maximum(np.hypot(kappa[1], coupling * np.sin(angle)), 1e-100)
-    gain = i1e(pull) / i0e(pull) / pull
-    terms = np.stack([np.cos(angle) - 1, gain * kappa[1] - 1, gain * coupling * np.sin(angle) ** 2])
-    return float(log_marginal.max() + np.log(weights.mean())), terms @ weights / weights.sum()
-
-
-def _derivatives(theta: Array, points: Array) -> Array:
-    """∂ log p in theta = (mu, kappa, coupling), shape (n, 5)."""
-    cos, sin = np.cos(points - theta[:2]), np.sin(points - theta[:2])
-    by_mu = theta[2:4] * sin - theta[4] * cos * sin[:, ::-1]
-    return np.column_stack([by_mu, cos - 1, sin[:, 0] * sin[:, 1]])
-
-
-def _starts(points: Array) -> list[Array]:
-    """From the mean directions and, where those are weak, from the principal axes too."""
-    resultant = np.exp(1j * points).mean(axis=0)
-    centres = [np.angle(resultant)]
-    if np.abs(resultant).min() < 0.5:
-        first, second = np.stack([np.cos(points), np.sin(points)]).transpose(2, 0, 1)
-        left, _, right = np.linalg.svd(first @ second.T)
-        centres.append(np.array([np.arctan2(left[1, 1], left[0, 1]), np.arctan2(right[1, 1], right[1, 0])]))
-    starts = []
-    for mu in centres:
-        sin = np.sin(points - mu)
-        precision = np.linalg.pinv(sin.T @ sin / len(points))
-        kappa = np.diag(precision) * np.cos(points - mu).mean(axis=0)
-        starts.append(np.array([*mu, *kappa, -precision[0, 1]]))
-    return starts
-
-
-class BivariateVonMises(BuiltIn):
-    """exp(κ₁cos(x₁ - μ₁) + κ₂cos(x₂ - μ₂) + coupling·sin(x₁ - μ₁)·sin(x₂ - μ₂)) on the torus.
-
-    `mu` and `kappa` are pairs. `fit` is by maximum likelihood.
-    """
-
-    parameter_names = ("mu", "kappa", "coupling")
+    manifold = Torus(2)
+    moves: ClassVar = {"mu": move_angle, "kappa": move_size, "coupling": move_real}
+    mix: ClassVar[Array]
 
     def __init__(self, mu: Any, kappa: Any, coupling: float) -> None:
-        self.manifold = Torus(2)
         self.mu = angle_parameter(mu, "mu", (2,))
         self.kappa = parameter(kappa, "kappa", (2,), least=0)
         self.coupling = float(parameter(coupling, "coupling", ()))
         self._theta = np.array([*self.mu, *self.kappa, self.coupling])
-        self.log_normalizer = _integrals(self.kappa, self.coupling)[0]
+        self.log_normalizer = self._integrals(self._theta[2:])[0]
+
+    @classmethod
+    def _link(cls, angle: Array) -> Array:
+        """The pull on the second angle, as a complex number, that a coupling of 1 gives."""
+        return np.asarray(cls.mix.sum() * np.cos(angle) + 1j * (cls.mix[0] - cls.mix[1]) * np.sin(angle))
+
+    @classmethod
+    def _log_marginal(cls, angle: Array, sizes: Array) -> Array:
+        """The density with the second angle averaged out, at offsets of the first from its mu."""
+        pull = np.abs(sizes[1] + sizes[2] * cls._link(angle))
+        return np.asarray(sizes[0] * (np.cos(angle) - 1) + np.log(i0e(pull)) + pull - sizes[1])
+
+    @classmethod
+    def _integrals(cls, sizes: Array) -> tuple[float, Array]:
+        """The log normaliser and its gradient in sizes = (kappa, coupling)."""
+        angle = half_turn_nodes(np.abs(sizes).sum())
+        log_mean, weights = log_mean_and_weights(cls._log_marginal(angle, sizes))
+        link = cls._link(angle)
+        pull = sizes[1] + sizes[2] * link
+        length = np.maximum(np.abs(pull), 1e-100)
+        mean = i1e(length) / i0e(length) / length * pull
+        return log_mean, np.stack([np.cos(angle) - 1, mean.real - 1, (mean * link.conj()).real]) @ weights
+
+    @classmethod
+    def _derivatives(cls, theta: Array, waves: Array) -> Array:
+        """∂ log p in theta = (mu, kappa, coupling), from the first four harmonics of x - mu."""
+        by_mu = waves.imag * np.r_[theta[2:4], theta[4] * cls.mix] @ HARMONICS[:4]
+        return np.column_stack([by_mu, waves.real[:, :2] - 1, waves.real[:, 2:] @ cls.mix])
+
+    def _derivatives_at(self, points: Array) -> Array:
+        turns = np.exp(1j * (points - self.mu)).T
+        waves = np.column_stack([*turns, turns[0] * turns[1].conj(), turns[0] * turns[1]])
+        return self._derivatives(self._theta, waves)
 
     def log_density_at(self, points: Array) -> Array:
-        return np.asarray(_derivatives(self._theta, points)[:, 2:] @ self._theta[2:])
+        return np.asarray(self._derivatives_at(points)[:, 2:] @ self._theta[2:])
 
     def score_at(self, points: Array) -> Array:
-        return -_derivatives(self._theta, points)[:, :2]
-
-    def _envelope(self) -> tuple[Array, Array]:
-        """Knots on [0, π], and the marginal's log maximum between each two."""
-        # The marginal is log-concave in the cosine, so it has one peak here: zoom in on it.
-        low, high = 0.0, np.pi
-        for _ in range(6):
-            grid = np.linspace(low, high, 65)
-            best = int(_log_marginal(grid, self.kappa, self.coupling).argmax())
-            low, high = grid[max(best - 1, 0)], grid[min(best + 1, 64)]
-        offsets = np.geomspace(1e-7, np.pi, 200)
-        knots = np.unique(np.clip(grid[best] + np.r_[-offsets, 0, offsets], 0, np.pi))
-        heights = _log_marginal(knots, self.kappa, self.coupling)
-        return knots, np.maximum(heights[:-1], heights[1:])
+        return -self._derivatives_at(points)[:, :2]
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
-        knots, heights = self._envelope()
-        masses = np.diff(knots) * np.exp(heights - heights.max())
-
-        def propose(count: int) -> Array:
-            cell = rng.choice(len(masses), count, p=masses / masses.sum())
-            angle = rng.uniform(knots[cell], knots[cell + 1])
-            slack = heights[cell] - _log_marginal(angle, self.kappa, self.coupling)
-            return np.asarray(angle[slack < rng.standard_exponential(count)])
-
-        first = accept_until(n, propose) * rng.choice([-1, 1], n)
-        pull = self.kappa[1] + 1j * self.coupling * np.sin(first)
+        curvature = self.kappa[0] + abs(self.coupling)
+        first = draw_angles(lambda angle: self._log_marginal(angle, self._theta[2:]), curvature, n, rng)
+        pull = self.kappa[1] + self.coupling * self._link(first)
         return wrap(self.mu + np.column_stack([first, rng.vonmises(np.angle(pull), np.abs(pull))]))
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
-        return Torus(2)
+        return cls.manifold
 
     @classmethod
-    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        points = sample.points
-        free = np.repeat([name not in fixed for name in cls.parameter_names], [2, 2, 1])
-        held = cls(**{"mu": (0, 0), "kappa": (0, 0), "coupling": 0, **fixed})._theta
-        few = points[spread_rows(len(points), 1000)]
-        if whitener(sample.manifold.embed(few), 1e-12).shape[1] < 3:
+    def statistics(cls, points: Array) -> Array:
+        first, second = np.exp(1j * points).T
+        waves = np.column_stack([first, second, first * second.conj(), first * second, first**2, second**2])
+        return waves.view(float)
+
+    @property
+    def natural(self) -> Array:
+        waves = np.r_[self.kappa, self.coupling * self.mix, 0, 0] * np.exp(1j * HARMONICS @ self.mu)
+        return np.append(waves.view(float), -self.kappa.sum() - self.log_normalizer)
+
+    @classmethod
+    def _start(cls, waves: Array, mu: Array) -> tuple[Array, Array]:
+        """A guess at theta from the covariance of the sines about mu, and the scale of each derivative."""
+        about = (waves * np.exp(-1j * HARMONICS @ mu)).real
+        variances, cross = (1 - about[4:]) / 2, (about[2] - about[3]) / 2
+        determinant = variances.prod() - cross**2
+        if variances.min() < 1e-14 or determinant < 1e-15 * variances.max():
             raise no_fit(cls, "too few points, or an angle that is constant or follows from the other")
-        turns = np.exp(1j * points)
-        first, plus, minus = (
-            turns.mean(axis=0),
-            turns.prod(axis=1).mean(),
-            np.mean(turns[:, 0] / turns[:, 1]),
-        )
+        coupling = cross / determinant
+        kappa = variances[::-1] / determinant * about[:2] - cls.mix.sum() * coupling
+        # The sines and their squares vary as those of a normal law would.
+        axes = np.linalg.cholesky(np.diag(variances) + cross * (1 - np.eye(2)))
+        offsets = np.array([[1.7, 0], [0, 1.7], [1.2, 1.2], [1.2, -1.2], [0, 0]]) @ axes.T
+        theta, phases = np.array([*mu, *kappa, coupling]), np.vstack([offsets, -offsets]) @ HARMONICS[:4].T
+        # The last rows give mu a unit where kappa starts at zero.
+        return theta, np.vstack([cls._derivatives(theta, np.exp(1j * phases)), np.eye(2, 5)])
+
+    @classmethod
+    def from_means(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Self:
+        waves = means[0::2] + 1j * means[1::2]
+        free = np.repeat([name not in fixed for name in cls.parameter_names], [2, 2, 1])
+        held = cls(**{"mu": (0, 0), "kappa": (0, 0), "coupling": 0, **fixed})._theta if fixed else np.zeros(5)
 
         def likelihood(values: Array) -> tuple[float, Array]:
             theta = held.copy()
             theta[free] = values
-            back = np.exp(-1j * theta[:2])
-            single, total, difference = first * back, plus * back.prod(), minus * back[0] / back[1]
-            means = np.array([*(single.real - 1), (difference - total).real / 2])
-            by_mu = theta[2:4] * single.imag
-            by_mu += theta[4] / 2 * (difference.imag * np.array([1, -1]) - total.imag)
-            log_normalizer, expected = _integrals(theta[2:4], theta[4])
-            return theta[2:] @ means - log_normalizer, np.r_[by_mu, means - expected][free]
+            if np.abs(theta[2:]).sum() > most:  # a search that runs away would need ever finer grids
+                return -np.inf, values
+            slopes = cls._derivatives(theta, (waves * np.exp(-1j * HARMONICS @ theta[:2]))[None, :4])[0]
+            log_normalizer, expected = cls._integrals(theta[2:])
+            return theta[2:] @ slopes[2:] - log_normalizer, (slopes - np.r_[0, 0, expected])[free]
 
-        fits = []
-        for start in (np.where(free, start, held) for start in _starts(few)):
-            # The ridge gives mu a unit where kappa starts at zero.
-            terms = np.vstack([_derivatives(start, few), np.diag([1.0, 1, 0, 0, 0])])[:, free]
-            fits.append(maximize(likelihood, start[free], terms))
+        centres, fits, most = [np.angle(waves[:2])], [], 0.0
+        if np.abs(waves[:2]).min() < 0.5:  # weak mean directions may mislead, so the principal axes join in
+            difference, total = np.angle(waves[2:4] * [1, -1])
+            centres.append(np.array([total + difference, total - difference]) / 2)
+        for mu in centres:
+            start, terms = cls._start(waves, mu)
+            most = max(most, 100 * (1 + np.abs(start[2:]).sum() + np.abs(held[2:]).sum()))
+            try:
+                fits.append(maximize(likelihood, start[free], terms[:, free]))
+            except NoFit:
+                if mu is centres[-1] and not fits:
+                    raise
         theta = held.copy()
         theta[free] = max(fits, key=lambda values: likelihood(values)[0])
         negative = theta[2:4] < 0  # the same law as a positive kappa half a turn on
@@ -149,5 +144,24 @@ class BivariateVonMises(BuiltIn):
         return cls(mu, np.abs(theta[2:4]), theta[4] * (-1) ** negative.sum())
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
-        columns = np.split(_derivatives(self._theta, points), [2, 4], axis=1)
+        columns = np.split(self._derivatives_at(points), [2, 4], axis=1)
         return dict(zip(self.parameter_names, columns, strict=True))
+
+
+class BivariateVonMises(_TwoAngles):
+    """exp(κ₁cos(x₁ - μ₁) + κ₂cos(x₂ - μ₂) + coupling·sin(x₁ - μ₁)·sin(x₂ - μ₂)): the sine model.
+
+    `mu` and `kappa` are pairs. `fit` is by maximum likelihood.
+    """
+
+    mix = np.array([0.5, -0.5])
+
+
+class CosineVonMises(_TwoAngles):
+    """exp(κ₁cos(x₁ - μ₁) + κ₂cos(x₂ - μ₂) + coupling·cos(x₁ - μ₁ - x₂ + μ₂)): the cosine model.
+
+    A positive coupling makes the angles move together; some authors write it with a minus sign.
+    `mu` and `kappa` are pairs. `fit` is by maximum likelihood.
+    """
+
+    mix = np.array([1.0, 0.0])

@@ -1,16 +1,45 @@
-"""What every family of models supplies, and the base of the built-in ones."""
+"""What every family of models supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, Self, cast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from manifoldstein.arrays import Array, whitener
-from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.model import Fitted, Model
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """Local coordinates on a family: `member(step)` is a model, and a step of zero is the centre."""
+
+    size: int
+    member: Callable[[Array], Model]
+
+    @classmethod
+    def joint(cls, parts: Sequence["Neighbourhood"], join: Callable[[list[Any]], Model]) -> "Neighbourhood":
+        ends = np.cumsum([part.size for part in parts])
+
+        def member(step: Array) -> Model:
+            return join(
+                [part.member(own) for part, own in zip(parts, np.split(step, ends[:-1]), strict=True)]
+            )
+
+        return cls(int(ends[-1]), member)
+
+    def standardized(self, points: Array) -> "Neighbourhood":
+        """Coordinates with none to spare, in each of which a step of 1 changes log p by about ±1."""
+        columns = [np.zeros(len(points))] * self.size
+        for index, step in enumerate(1e-5 * np.eye(self.size)):
+            ahead, back = (self.member(sign * step).log_density_at(points) for sign in (1, -1))
+            if np.std(ahead - back) > 1e-13 * (1 + np.abs(ahead).max()):  # more than round-off
+                columns[index] = (ahead - back - np.mean(ahead - back)) / 2e-5
+        units = whitener(np.column_stack(columns), 1e-5)
+        return Neighbourhood(units.shape[1], lambda step: self.member(units @ step))
 
 
 class ModelFamily(ABC):
@@ -34,6 +63,10 @@ class ModelFamily(ABC):
         """The terms, (n, q), whose sum the fit sets to zero. None means maximum likelihood."""
         return None
 
+    def neighbourhood(self, model: Model) -> Neighbourhood:
+        """The members near one."""
+        raise ValueError(f"{self} has only its own way to fit.")
+
     def fit(self, x: Any) -> Model:
         """The member that fits `x` best. Tests know that it was fitted, and allow for it."""
         return self.fit_sample(Sample.of(x, self.manifold_for(x), least=2))
@@ -44,118 +77,35 @@ class ModelFamily(ABC):
         return model
 
 
-class BuiltIn(Model, ABC):
-    """A model in closed form, whose class stands for its family."""
-
-    has_sampler = True
-    has_log_density = True
-
-    def check(self, sample: Sample) -> None:
-        """A built-in density is sound everywhere."""
-
-    @classmethod
-    def family(cls, *, manifold: Any = None, **fixed: Any) -> ModelFamily:
-        """The family of all such models, with the named parameters held at the given values."""
-        return BuiltInFamily(cls, manifold, fixed)
-
-    @classmethod
-    def fit(cls, x: Any, *, manifold: Any = None, **fixed: Any) -> Self:
-        """Short for ``family(**fixed).fit(x)``."""
-        return cast(Self, cls.family(manifold=manifold, **fixed).fit(x))
-
-    @classmethod
-    @abstractmethod
-    def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
-        """The manifold for points of this shape."""
-
-    @classmethod
-    @abstractmethod
-    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        """The best fit among the models with the `fixed` parameters, of which one is free."""
-
-    @abstractmethod
-    def sensitivities(self, points: Array) -> dict[str, Array]:
-        """For each parameter, columns that span the derivatives of log p in it."""
-
-    def estimating_function(self, points: Array) -> Array | None:
-        return None
+def as_model_or_family(value: Any) -> Model | ModelFamily:
+    """A built-in class stands for its family."""
+    if isinstance(value, type) and hasattr(value, "family"):
+        value = value.family()
+    if not isinstance(value, Model | ModelFamily):
+        raise ValueError(
+            f"Expected a model or a family, not {value!r}. Wrap a function as Model(manifold, f)."
+        )
+    return value
 
 
-class BuiltInFamily(ModelFamily):
-    def __init__(self, kind: type[BuiltIn], manifold: Any, fixed: dict[str, Any]) -> None:
-        for name in fixed.keys() - kind.parameter_names:
-            raise ValueError(f"{kind.__name__} has no parameter {name!r}, only {kind.parameter_names}.")
-        self.kind, self.fixed = kind, fixed
-        self.manifold = None if manifold is None else as_manifold(manifold)
+def as_family(value: Any) -> ModelFamily:
+    family = as_model_or_family(value)
+    if isinstance(family, Model):
+        raise ValueError(f"Expected a family, such as VonMises, but {value} is one model.")
+    return family
 
-    def __repr__(self) -> str:
-        fixed = ", ".join(f"{name}={value!r}" for name, value in self.fixed.items())
-        return f"{self.kind.__name__}.family({fixed})"
 
-    def manifold_for(self, x: Any) -> Manifold:
-        if self.manifold is not None:
-            return self.manifold
-        return self.kind.default_manifold(np.shape(x.as_matrix() if hasattr(x, "as_matrix") else x)[1:])
-
-    def estimate(self, sample: Sample) -> Model:
-        if self.fixed and len(self.fixed) == len(self.kind.parameter_names):
-            model = cast(Callable[..., Model], self.kind)(**self.fixed)
-        else:
-            model = self.kind.estimate(sample, self.fixed)
-        if model.manifold != sample.manifold:
-            raise ValueError(f"{model} lives on {model.manifold}, but the sample on {sample.manifold}.")
-        return model
-
-    def sensitivity(self, model: Model, points: Array) -> Array:
-        columns = cast(BuiltIn, model).sensitivities(points)
-        free = [values for name, values in columns.items() if name not in self.fixed]
-        return np.column_stack([np.empty((len(points), 0)), *free])
-
-    def estimating_function(self, model: Model, points: Array) -> Array | None:
-        return None if self.fixed else cast(BuiltIn, model).estimating_function(points)
+def model_for(sample: Sample, candidate: Model | ModelFamily) -> Model:
+    model = candidate.fit_sample(sample) if isinstance(candidate, ModelFamily) else candidate
+    model.check(sample)
+    return model
 
 
 def resolve(x: Any, model: Any, least: int) -> tuple[Sample, Model]:
     """The checked sample, and the model that a test is about: as given, or fitted to the sample."""
-    if isinstance(model, type) and issubclass(model, BuiltIn):
-        model = model.family()
+    model = as_model_or_family(model)
     if isinstance(model, ModelFamily):
         sample = Sample.of(x, model.manifold_for(x), max(least, 2))
-        model = model.fit_sample(sample)
-    elif isinstance(model, Model):
-        sample = Sample.of(x, model.manifold, least)
     else:
-        raise ValueError(
-            f"Expected a model or a family, not {model!r}. Wrap a function as Model(manifold, f)."
-        )
-    model.check(sample)
-    return sample, model
-
-
-def shape_error(kind: type, expected: str, shape: tuple[int, ...]) -> ValueError:
-    found = str(("n", *shape)).replace("'", "")
-    return ValueError(f"{kind.__name__} takes a sample of shape {expected}, not {found}.")
-
-
-def no_fit(kind: type, cause: str) -> ValueError:
-    return ValueError(f"No {kind.__name__} fits these data best: {cause}.")
-
-
-def maximize(objective: Callable[[Array], tuple[float, Array]], start: Array, terms: Array) -> Array:
-    """Maximise a mean log likelihood, given with its gradient.
-
-    `terms` are rough derivatives of log p at some points. They set the units of the search,
-    so that it works at any concentration.
-    """
-    from scipy.optimize import minimize  # slow to import
-
-    units = whitener(terms)
-
-    def loss(step: Array) -> tuple[float, Array]:
-        value, gradient = objective(start + units @ step)
-        return -value, -gradient @ units
-
-    result = minimize(loss, np.zeros(units.shape[1]), jac=True, method="BFGS", options={"gtol": 1e-7})
-    if not np.abs(result.jac).max() < 1e-3:
-        raise ValueError("The likelihood has no maximum: the points are too few or too nearly degenerate.")
-    return np.asarray(start + units @ result.x)
+        sample = Sample.of(x, model.manifold, least)
+    return sample, model_for(sample, model)

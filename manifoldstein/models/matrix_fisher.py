@@ -1,21 +1,23 @@
 """The matrix Fisher (Langevin) law on rotations and frames."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import betaln
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
 from manifoldstein.geometry.adapter import as_manifold
+from manifoldstein.geometry.coefficients import frame_tangent
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel, orthogonal_part
-from manifoldstein.models.bessel import concentration, draw_versines, log_mean_exp, mean_cosine
-from manifoldstein.models.bingham import bingham_integrals, draw_bingham, fit_exponents
-from manifoldstein.models.family import BuiltIn, maximize, no_fit, shape_error
+from manifoldstein.models.bessel import COINCIDENT, concentration, draw_versines, log_mean_exp, mean_cosine
+from manifoldstein.models.built_in import FromMeans, shape_error
+from manifoldstein.models.likelihood import maximize, no_fit
+from manifoldstein.models.parameters import move_real, move_size
+from manifoldstein.models.quadrics import bingham_integrals, draw_bingham, fit_exponents
 from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
-from manifoldstein.models.score_matching import ExponentialFamily
 from manifoldstein.models.von_mises import draw_around
 
 # The diagonal of a rotation is this matrix times the squares of its quaternion (w, x, y, z).
@@ -54,14 +56,36 @@ def _two_column_integrals(d: int, values: Array) -> tuple[float, Array]:
     return float(log_mean), np.sign(values) * (cos * mean_cosine(d - 1, pulls) @ weights) / weights.sum()
 
 
-def _fit_two_columns(d: int, means: Array) -> Array:
-    def likelihood(values: Array) -> tuple[float, Array]:
-        log_mean, expected = _two_column_integrals(d, values)
-        return values @ (means - 1) - log_mean, means - expected
+def _has_constant(shape: tuple[int, ...]) -> bool:
+    return shape[0] <= 3 or shape[1] <= 2
 
-    start = np.array([concentration(d, mean) for mean in means])
-    spread = np.diag(1 - means)
-    return maximize(likelihood, start, np.vstack([spread, -spread]))
+
+def _fit_values(d: int, means: Array, basis: Array) -> Array:
+    """The most likely singular values of F among the combinations of the rows of `basis`."""
+    if d == 2 or len(means) == 1:
+        return np.full(len(means), concentration(d, means.mean()) / len(means))
+    if len(means) == 3:
+        squares = (1 + means @ basis.T @ np.linalg.pinv(basis).T @ DIAGONAL_FROM_SQUARES) / 4
+        if squares.min() < 1e-14:
+            raise no_fit(MatrixFisher, "they are too few, or differ only by turns about one or two axes")
+        return np.asarray(fit_exponents(squares, basis @ DIAGONAL_FROM_SQUARES) @ basis)
+
+    def likelihood(coefficients: Array) -> tuple[float, Array]:
+        log_mean, expected = _two_column_integrals(d, coefficients @ basis)
+        return coefficients @ basis @ (means - 1) - log_mean, basis @ (means - expected)
+
+    cosines = basis @ means / basis.sum(axis=1)
+    start, spread = np.array([concentration(d, cosine) for cosine in cosines]), np.diag(1 - cosines)
+    return np.asarray(maximize(likelihood, start, np.vstack([spread, -spread])) @ basis)
+
+
+def _matching_equations(sample: Sample) -> tuple[Array, Array]:
+    """The mean of the tangent projector P, and that of -H. Score matching solves mean(P)·F = mean(-H)."""
+    d, k = sample.manifold.shape
+    second = sample.total(lambda points: flatten(points).T @ flatten(points)).reshape(d, k, d, k)
+    normal = np.einsum("albl,ij->aibj", second, np.eye(k)) + second.transpose(0, 3, 2, 1)
+    projector = np.eye(d * k) - normal.reshape(d * k, d * k) / (2 * len(sample))
+    return projector, (d - (k + 1) / 2) * sample.total(MatrixFisher.totals) / len(sample)
 
 
 def _propose_columns(d: int, values: Array, count: int, rng: np.random.Generator) -> Array:
@@ -83,14 +107,14 @@ def _propose_columns(d: int, values: Array, count: int, rng: np.random.Generator
     return np.asarray(np.stack(columns, axis=2)[log_ratio > -rng.standard_exponential(count)])
 
 
-class MatrixFisher(BuiltIn):
+class MatrixFisher(FromMeans):
     """exp(tr(FᵀX)), on SO(d) when F is square and otherwise on a Stiefel manifold.
 
     `fit` is by maximum likelihood on SO(3) and for one or two columns, and otherwise by score matching.
     Draws are exact, unless many columns are concentrated: then they come from checked MCMC.
     """
 
-    parameter_names = ("F",)
+    moves: ClassVar = {"F": move_real}
 
     def __init__(self, F: Any, manifold: Any = None) -> None:
         self.F = parameter(F, "F", (None, None))
@@ -136,27 +160,98 @@ class MatrixFisher(BuiltIn):
         return SpecialOrthogonal(shape[0]) if shape[0] == shape[1] else Stiefel(*shape)
 
     @classmethod
+    def statistics(cls, points: Array) -> Array:
+        return flatten(points)
+
+    @property
+    def natural(self) -> Array:
+        return np.append(self.F, -self.log_normalizer)
+
+    @classmethod
+    def from_means(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Self:
+        d, k = manifold.shape
+        if not _has_constant((d, k)):
+            raise ValueError(f"The likelihood of {cls.__name__} is not known on {manifold}.")
+        left, cosines, right = _signed_svd(means.reshape(d, k))
+        return cls(left[:, :k] * _fit_values(d, cosines, np.eye(k)) @ right)
+
+    @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        _, d, k = sample.points.shape
-        left, means, right = _signed_svd(sample.points.mean(axis=0))
-        if d == 2 or k == 1:
-            values = np.full(k, concentration(d, means[0]) / k)
-        elif k == 2:
-            values = _fit_two_columns(d, means)
-        elif d == 3:
-            squares = (1 + means @ DIAGONAL_FROM_SQUARES) / 4
-            if squares.min() < 1e-14:
-                raise no_fit(cls, "they are too few, or differ only by turns about one or two axes")
-            values = fit_exponents(squares, DIAGONAL_FROM_SQUARES)
-        else:
-            return cls(ExponentialFamily(sample.manifold, flatten).estimate(sample).theta.reshape(d, k))
-        return cls(left[:, :k] * values @ right)
+        if _has_constant(sample.manifold.shape):
+            return super().estimate(sample, fixed)
+        projector, target = _matching_equations(sample)
+        if np.linalg.eigvalsh(projector)[0] < 1e-13:
+            raise no_fit(cls, "they are too few, or share a column")
+        return cls(np.linalg.solve(projector, target).reshape(sample.manifold.shape))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
         return {"F": flatten(points)}
 
-    def estimating_function(self, points: Array) -> Array | None:
-        d, k = self.F.shape
-        if d <= 3 or k <= 2:
+    def estimating_functions(self, points: Array) -> dict[str, Array] | None:
+        if _has_constant(self.F.shape):
             return None
-        return self.manifold.coefficients(points, self.score_at(points)).drift
+        return {"F": self.manifold.coefficients(points, self.score_at(points)).drift}
+
+
+def _nearest_frame(matrix: Array) -> Array:
+    left, _, right = _signed_svd(matrix)
+    return np.asarray(left[:, : len(right)] @ right)
+
+
+class IsotropicMatrixFisher(MatrixFisher):
+    """exp(kappa·tr(meanᵀX)): the same spread in every direction about the rotation or frame `mean`.
+
+    `fit` takes the frame nearest the sample's mean, and `kappa` as `MatrixFisher` takes F.
+    """
+
+    moves: ClassVar = {"mean": lambda value, step: _nearest_frame(value + step), "kappa": move_size}
+
+    def __init__(self, mean: Any, kappa: float) -> None:
+        mean = parameter(mean.as_matrix() if hasattr(mean, "as_matrix") else mean, "mean", (None, None))
+        try:
+            self.mean = self.default_manifold(mean.shape).check(mean[None])[0]
+        except ValueError as error:
+            raise ValueError(f"mean must be a rotation or a frame. {error}") from None
+        self.kappa = float(parameter(kappa, "kappa", (), least=0))
+        super().__init__(self.kappa * self.mean)
+
+    @classmethod
+    def _centre(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> tuple[Array, float]:
+        """The mean, and the mean cosine between its columns and the points'."""
+        mean = (
+            cls(fixed["mean"], 0).mean if "mean" in fixed else _nearest_frame(means.reshape(manifold.shape))
+        )
+        cosine = means @ parameter(mean, "mean", manifold.shape).ravel() / manifold.shape[1]
+        if cosine > COINCIDENT and "kappa" not in fixed:
+            raise no_fit(cls, "they coincide")
+        return mean, max(float(cosine), 0)
+
+    @classmethod
+    def from_means(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Self:
+        (d, k), (mean, cosine) = manifold.shape, cls._centre(means, manifold, fixed)
+        if not _has_constant((d, k)):
+            raise ValueError(f"The likelihood of {cls.__name__} is not known on {manifold}.")
+        if "kappa" in fixed or not cosine:
+            return cls(mean, fixed.get("kappa", 0))
+        return cls(mean, _fit_values(d, np.full(k, cosine), np.ones((1, k)))[0])
+
+    @classmethod
+    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+        if _has_constant(sample.manifold.shape):
+            return super().estimate(sample, fixed)
+        projector, target = _matching_equations(sample)
+        mean = cls._centre(sample.total(cls.totals) / len(sample), sample.manifold, fixed)[0]
+        kappa = target @ mean.ravel() / (mean.ravel() @ projector @ mean.ravel())
+        return cls(mean, fixed.get("kappa", max(kappa, 0)))
+
+    def sensitivities(self, points: Array) -> dict[str, Array]:
+        if not self.kappa:  # as for VonMises
+            return {}
+        size = self.mean.size
+        tangents = flatten(frame_tangent(self.mean, np.eye(size).reshape(size, *self.mean.shape)))
+        axes = np.linalg.eigh(tangents)[1][:, -self.manifold.dim :]
+        return {"mean": flatten(points) @ axes, "kappa": flatten(points) @ self.mean.ravel()}
+
+    def estimating_functions(self, points: Array) -> dict[str, Array] | None:
+        terms = super().estimating_functions(points)
+        return terms and self.sensitivities(points) | {"kappa": terms["F"] @ self.mean.ravel()}

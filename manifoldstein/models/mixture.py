@@ -1,12 +1,15 @@
 """Mixtures of models."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from manifoldstein.arrays import Array, flatten, parameter
+from manifoldstein.arrays import Array, flatten, parameter, positive_integer
 from manifoldstein.geometry.sample import Sample
+from manifoldstein.models.built_in import BuiltInFamily, FromMeans
+from manifoldstein.models.em import most_likely_totals
+from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
 from manifoldstein.models.model import Model
 
 
@@ -33,6 +36,14 @@ class Mixture(Model):
             raise ValueError(f"The weights must sum to 1, not {self.weights.sum():g}.")
         self.weights /= self.weights.sum()
 
+    @staticmethod
+    def of(family: Any, k: int) -> "MixtureFamily":
+        """The family of mixtures of k members of `family`, fitted by EM from several starts.
+
+        The fitted components come in order of falling weight.
+        """
+        return MixtureFamily(as_family(family), positive_integer(k, "k"))
+
     def __repr__(self) -> str:
         return f"Mixture({list(self.components)}, weights={self.weights.round(4).tolist()})"
 
@@ -56,11 +67,15 @@ class Mixture(Model):
     def log_density_at(self, points: Array) -> Array:
         return np.asarray(np.logaddexp.reduce(self._log_terms(points)))
 
-    def score_at(self, points: Array) -> Array:
+    def shares(self, points: Array) -> Array:
+        """The chance that each point came from each component, (k, n)."""
         terms = self._log_terms(points)
-        shares = np.exp(terms - np.logaddexp.reduce(terms))
+        terms = np.exp(terms - terms.max(axis=0))
+        return np.asarray(terms / terms.sum(axis=0))
+
+    def score_at(self, points: Array) -> Array:
         scores = np.stack([flatten(part.score_at(points)) for part in self.components])
-        return np.asarray(np.einsum("cn,cns->ns", shares, scores)).reshape(points.shape)
+        return np.asarray(np.einsum("cn,cns->ns", self.shares(points), scores)).reshape(points.shape)
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
         counts = rng.multinomial(n, self.weights)
@@ -72,3 +87,48 @@ class Mixture(Model):
     def check(self, sample: Sample) -> None:
         for part in self.components:
             part.check(sample)
+
+
+class MixtureFamily(ModelFamily):
+    def __init__(self, family: ModelFamily, k: int) -> None:
+        if not (isinstance(family, BuiltInFamily) and issubclass(family.kind, FromMeans)):
+            raise ValueError(
+                f"Mixtures of {family} cannot be fitted. Those of VonMises, VonMisesFisher, Watson, Bingham, "
+                "BivariateVonMises, CosineVonMises, MatrixFisher and IsotropicMatrixFisher can."
+            )
+        self.family, self.kind, self.k = family, family.kind, k
+
+    def __repr__(self) -> str:
+        return f"Mixture.of({self.family if self.family.fixed else self.kind.__name__}, {self.k})"
+
+    def manifold_for(self, x: Any) -> Any:
+        return self.family.manifold_for(x)
+
+    def estimate(self, sample: Sample) -> Model:
+        totals = most_likely_totals(self.kind, self.family.fixed, self.k, sample)
+        totals = totals[np.argsort(-totals[:, -1])]
+        parts = [
+            self.kind.from_means(row[:-1] / row[-1], sample.manifold, self.family.fixed) for row in totals
+        ]
+        return Mixture(parts, totals[:, -1])
+
+    def sensitivity(self, model: Model, points: Array) -> Array:
+        mixture = cast(Mixture, model)
+        shares, parts = mixture.shares(points), mixture.components
+        own = [
+            share[:, None] * self.family.sensitivity(part, points)
+            for share, part in zip(shares, parts, strict=True)
+        ]
+        return np.column_stack([shares[1:].T, *own])
+
+    def neighbourhood(self, model: Model) -> Neighbourhood:
+        mixture = cast(Mixture, model)
+        parts = Neighbourhood.joint([self.family.neighbourhood(part) for part in mixture.components], Mixture)
+
+        def member(step: Array) -> Model:
+            weights = mixture.weights * np.exp(step[parts.size :])
+            return Mixture(
+                cast(Mixture, parts.member(step[: parts.size])).components, weights / weights.sum()
+            )
+
+        return Neighbourhood(parts.size + self.k, member)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, Seed, positive_integer, require_finite, spread_rows
+from manifoldstein.arrays import Array, Function, Seed, positive_integer, require_finite, spread_rows
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.checks import check_aliases, check_continuous
@@ -52,6 +52,7 @@ class Model:
 
     fitted: Fitted | None = None
     parameter_names: tuple[str, ...] = ()
+    estimating_terms: Function | None = None  # of a fit whose equations depend on the data
 
     def __init__(
         self,

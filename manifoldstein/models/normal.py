@@ -1,6 +1,6 @@
 """The normal law on R^d."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -8,14 +8,10 @@ from manifoldstein.arrays import Array, parameter, row_dot
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
-from manifoldstein.models.family import BuiltIn, no_fit, shape_error
-
-
-def _is_positive_definite(cov: Array) -> bool:
-    variances = np.diag(cov)
-    if (variances <= 0).any():
-        return False
-    return bool(np.linalg.eigvalsh(cov / np.sqrt(np.outer(variances, variances)))[0] > 1e-12)
+from manifoldstein.models.built_in import BuiltIn, shape_error
+from manifoldstein.models.family import Neighbourhood
+from manifoldstein.models.likelihood import no_fit
+from manifoldstein.models.parameters import covariance_parameter, is_positive_definite, move_covariance
 
 
 class Normal(BuiltIn):
@@ -24,18 +20,23 @@ class Normal(BuiltIn):
     `fit` gives the maximum-likelihood estimate, whose covariance divides by n.
     """
 
-    parameter_names = ("mean", "cov")
+    moves: ClassVar = {"mean": np.add, "cov": move_covariance}
 
     def __init__(self, mean: Any, cov: Any) -> None:
         self.mean = parameter(np.atleast_1d(mean), "mean", (None,))
         dim = len(self.mean)
         self.manifold = Euclidean(dim)
-        self.cov = parameter(cov if np.ndim(cov) else cov * np.eye(dim), "cov", (dim, dim))
-        if np.abs(self.cov - self.cov.T).max() > 1e-8 * self.cov.max() or not _is_positive_definite(self.cov):
-            raise ValueError("cov must be symmetric and positive definite.")
+        self.cov = covariance_parameter(cov if np.ndim(cov) else cov * np.eye(dim), "cov", dim)
         self._root = np.linalg.cholesky(self.cov)
         self._inverse_root = np.linalg.inv(self._root)
         self.log_normalizer = dim / 2 * np.log(2 * np.pi) + np.log(np.diag(self._root)).sum()
+
+    def neighbourhood(self, fixed: dict[str, Any]) -> Neighbourhood:
+        near = super().neighbourhood(fixed)
+        units = np.ones(near.size)
+        if "mean" not in fixed:  # it moves in standard deviations
+            units[: len(self.mean)] = np.sqrt(np.diag(self.cov))
+        return Neighbourhood(near.size, lambda step: near.member(units * step))
 
     def _standardize(self, points: Array) -> Array:
         return np.asarray((points - self.mean) @ self._inverse_root.T)
@@ -58,10 +59,10 @@ class Normal(BuiltIn):
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        points = sample.points
-        mean = parameter(np.atleast_1d(fixed.get("mean", points.mean(axis=0))), "mean", points.shape[1:])
-        cov = (points - mean).T @ (points - mean) / len(points)
-        if "cov" not in fixed and not _is_positive_definite(cov):
+        mean = fixed.get("mean", sample.total(lambda points: points.sum(axis=0)) / len(sample))
+        mean = parameter(np.atleast_1d(mean), "mean", sample.manifold.shape)
+        cov = sample.total(lambda points: (points - mean).T @ (points - mean)) / len(sample)
+        if "cov" not in fixed and not is_positive_definite(cov):
             raise no_fit(cls, "too few points, or a column that is constant or follows from the others")
         return cls(mean, fixed.get("cov", cov))
 

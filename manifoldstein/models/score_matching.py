@@ -10,7 +10,7 @@ from manifoldstein.arrays import Array, Function, flatten, parameter, require_fi
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
-from manifoldstein.models.family import ModelFamily
+from manifoldstein.models.family import ModelFamily, Neighbourhood
 from manifoldstein.models.model import Model, describe_parameters
 
 MOST_STEPS = 200
@@ -137,6 +137,10 @@ class Family(ModelFamily):
 
     def sensitivity(self, model: Model, points: Array) -> Array:
         return self._derivatives(cast(Member, model).theta, points)
+
+    def neighbourhood(self, model: Model) -> Neighbourhood:
+        theta = cast(Member, model).theta
+        return Neighbourhood(len(theta), lambda step: Member(self, theta + (0.1 + np.abs(theta)) * step))
 
     def estimating_function(self, model: Model, points: Array) -> Array:
         return matching_terms(self.manifold, partial(self._values, cast(Member, model).theta), points)[0]

@@ -1,7 +1,7 @@
 """One texture component: the isotropic matrix Fisher law on crystal orientations."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -10,9 +10,11 @@ from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot, 
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import TURNS, Orientations
 from manifoldstein.geometry.sample import Sample
-from manifoldstein.models.bingham import bingham_integrals
-from manifoldstein.models.family import BuiltIn, ModelFamily, maximize, no_fit
-from manifoldstein.models.matrix_fisher import MatrixFisher
+from manifoldstein.models.built_in import BuiltIn
+from manifoldstein.models.family import ModelFamily
+from manifoldstein.models.likelihood import maximize, no_fit
+from manifoldstein.models.matrix_fisher import IsotropicMatrixFisher, MatrixFisher
+from manifoldstein.models.quadrics import bingham_integrals
 
 TRACE_FROM_SQUARES = np.array([3.0, -1, -1, -1])  # of a rotation, from its quaternion (w, x, y, z)
 
@@ -23,6 +25,7 @@ class SymmetricFisher(BuiltIn):
     `fit` is by maximum likelihood, and needs ``symmetry=`` or ``manifold=``.
     """
 
+    moves: ClassVar = IsotropicMatrixFisher.moves
     parameter_names = ("mean", "kappa", "symmetry")
     manifold: Orientations
 

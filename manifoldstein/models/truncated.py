@@ -11,7 +11,8 @@ from manifoldstein.arrays import Array, whitener
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.region import Region
 from manifoldstein.geometry.sample import Sample
-from manifoldstein.models.family import BuiltIn, ModelFamily
+from manifoldstein.models.built_in import BuiltIn
+from manifoldstein.models.family import ModelFamily
 from manifoldstein.models.model import Model
 from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
 from manifoldstein.models.score_matching import Family, matching_terms

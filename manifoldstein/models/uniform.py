@@ -8,7 +8,7 @@ from manifoldstein.arrays import Array
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
-from manifoldstein.models.family import BuiltIn
+from manifoldstein.models.built_in import BuiltIn
 
 
 class Uniform(BuiltIn):

@@ -1,32 +1,17 @@
 """The von Mises law on the circle, and the von Mises-Fisher law on spheres."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from manifoldstein.arrays import Array, normalize, parameter, row_dot
 from manifoldstein.geometry.coefficients import sphere_tangent
-from manifoldstein.geometry.manifold import TOLERANCE, Manifold
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sphere import Sphere
 from manifoldstein.geometry.torus import Circle
-from manifoldstein.models.bessel import concentration, draw_versines, log_mean_exp
-from manifoldstein.models.family import BuiltIn, shape_error
-
-
-def angle_parameter(value: Any, name: str, shape: tuple[int, ...]) -> Array:
-    angles = parameter(value, name, shape)
-    if (np.abs(angles) > 4 * np.pi).any():
-        raise ValueError(f"{name} = {value!r} looks like degrees. Give it in radians.")
-    return angles
-
-
-def unit_parameter(value: Any, name: str, size: int | None = None) -> Array:
-    vector = parameter(value, name, (size,))
-    length = np.linalg.norm(vector)
-    if abs(length - 1) > TOLERANCE:
-        raise ValueError(f"{name} must be a unit vector, but has length {length:.6g}.")
-    return np.asarray(vector / length)
+from manifoldstein.models.bessel import COINCIDENT, concentration, concentrations, draw_versines, log_mean_exp
+from manifoldstein.models.built_in import FromMeans, vector_length
+from manifoldstein.models.parameters import angle_parameter, move_angle, move_size, move_unit, unit_parameter
 
 
 def draw_around(means: Array, directions: Array, versines: Array) -> Array:
@@ -35,10 +20,27 @@ def draw_around(means: Array, directions: Array, versines: Array) -> Array:
     return np.asarray((1 - versines)[:, None] * means + sines[:, None] * directions)
 
 
-class VonMises(BuiltIn):
+def across(mu: Array, points: Array) -> Array:
+    """The points' parts across mu, without the coordinate that follows from the others or is round-off."""
+    return np.delete(sphere_tangent(mu, points), np.abs(mu).argmax(), axis=1)
+
+
+class _Resultant(FromMeans):
+    """A law whose statistic is a unit vector, and whose fit is closed in form."""
+
+    @classmethod
+    def naturals(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Array:
+        if fixed:
+            return super().naturals(means, manifold, fixed)
+        d, length = means.shape[1], np.sqrt(row_dot(means, means))
+        kappa = concentrations(d, np.where(length > COINCIDENT, np.nan, length))
+        return np.column_stack([means * (kappa / length)[:, None], -kappa - log_mean_exp(d, kappa)])
+
+
+class VonMises(_Resultant):
     """exp(kappa·cos(x - mu)) on the circle. `fit` is by maximum likelihood."""
 
-    parameter_names = ("mu", "kappa")
+    moves: ClassVar = {"mu": move_angle, "kappa": move_size}
 
     def __init__(self, mu: float, kappa: float) -> None:
         self.manifold = Circle()
@@ -60,8 +62,18 @@ class VonMises(BuiltIn):
         return Circle()
 
     @classmethod
-    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        cos, sin = sample.manifold.embed(sample.points).mean(axis=0)
+    def statistics(cls, points: Array) -> Array:
+        return np.stack([np.cos(points), np.sin(points)]).T
+
+    @property
+    def natural(self) -> Array:
+        return np.append(
+            self.kappa * np.array([np.cos(self.mu), np.sin(self.mu)]), -self.kappa - self.log_normalizer
+        )
+
+    @classmethod
+    def from_means(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Self:
+        cos, sin = means
         mu = float(angle_parameter(fixed.get("mu", np.arctan2(sin, cos)), "mu", ()))
         return cls(mu, fixed.get("kappa", concentration(2, cos * np.cos(mu) + sin * np.sin(mu))))
 
@@ -71,10 +83,10 @@ class VonMises(BuiltIn):
         return {"mu": np.sin(points - self.mu), "kappa": np.cos(points - self.mu)}
 
 
-class VonMisesFisher(BuiltIn):
+class VonMisesFisher(_Resultant):
     """exp(kappa·⟨mu, x⟩) on a sphere, with `mu` a unit vector. `fit` is by maximum likelihood."""
 
-    parameter_names = ("mu", "kappa")
+    moves: ClassVar = {"mu": move_unit, "kappa": move_size}
 
     def __init__(self, mu: Any, kappa: float) -> None:
         self.mu = unit_parameter(mu, "mu")
@@ -95,20 +107,23 @@ class VonMisesFisher(BuiltIn):
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
-        if len(shape) != 1 or shape[0] < 2:
-            raise shape_error(cls, "(n, d) with d ≥ 2", shape)
-        return Sphere(shape[0] - 1)
+        return Sphere(vector_length(cls, shape) - 1)
 
     @classmethod
-    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        mean = sample.points.mean(axis=0)
-        best = normalize(mean) if mean.any() else sample.points[0]
-        mu = unit_parameter(fixed.get("mu", best), "mu", len(mean))
-        return cls(mu, fixed.get("kappa", concentration(len(mu), float(mean @ mu))))
+    def statistics(cls, points: Array) -> Array:
+        return points
+
+    @property
+    def natural(self) -> Array:
+        return np.append(self.kappa * self.mu, -self.kappa - self.log_normalizer)
+
+    @classmethod
+    def from_means(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Self:
+        best = normalize(means) if means.any() else np.eye(1, len(means))[0]
+        mu = unit_parameter(fixed.get("mu", best), "mu", len(means))
+        return cls(mu, fixed.get("kappa", concentration(len(mu), float(means @ mu))))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
         if not self.kappa:  # as for VonMises
             return {}
-        across = sphere_tangent(self.mu, points)
-        # The largest coordinate of mu is dropped: it follows from the others, or is round-off.
-        return {"mu": np.delete(across, np.abs(self.mu).argmax(), axis=1), "kappa": points @ self.mu}
+        return {"mu": across(self.mu, points), "kappa": points @ self.mu}

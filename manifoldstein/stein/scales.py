@@ -7,6 +7,7 @@ from scipy.linalg.lapack import dtrtri
 
 from manifoldstein.arrays import Array, row_dot
 from manifoldstein.geometry.coefficients import Coefficients
+from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.kernels import GaussianKernel, Terms
 from manifoldstein.stein.gram import TILE, ScoredPoints, pair_terms, pivoted_cholesky
 from manifoldstein.stein.partition import Partition
@@ -24,10 +25,10 @@ class Scale:
     covariance: Array  # over all rows
 
 
-def choose_landmarks(data: ScoredPoints, count: int, rng: np.random.Generator) -> Array:
+def choose_landmarks(manifold: Manifold, points: Array, count: int, rng: np.random.Generator) -> Array:
     """Rows drawn one by one, the likelier the farther from those before, so that they spread out."""
-    rows = rng.choice(len(data), min(len(data), 1500), replace=False)
-    position = data.manifold.embed(data.points[rows])
+    rows = rng.choice(len(points), min(len(points), 1500), replace=False)
+    position = manifold.embed(points[rows])
     position = position - position[0]
     norms = row_dot(position, position)
     gaps, chosen = norms.copy(), [0]
@@ -60,13 +61,13 @@ class _Basis:
 
 
 def summarize_scales(
-    data: ScoredPoints, partition: Partition, scales: list[tuple[int, float, float]], rng: np.random.Generator
+    data: ScoredPoints, partition: Partition, scales: list[tuple[int, float, float]], marks: ScoredPoints
 ) -> list[Scale]:
     """Sums and covariances for each (degree, bandwidth, share of the trace that may be left out).
 
-    A degree is 0 or that of the data's operator.
+    A degree is 0 or that of the data's operator. `marks` are the landmarks.
     """
-    landmarks = data.at(choose_landmarks(data, LANDMARKS, rng))
+    landmarks = marks.at(slice(None))
 
     def terms_at(others: Coefficients) -> tuple[Array, Terms]:
         distance, terms = pair_terms(data.operator.degree, landmarks, others)

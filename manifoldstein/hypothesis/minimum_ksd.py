@@ -1,0 +1,123 @@
+"""The fit that minimises the kernel Stein discrepancy, for any family."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from manifoldstein.arrays import Array, flatten, squared_distances
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.sample import Sample
+from manifoldstein.hypothesis.discrepancy import checked_kernel, scored
+from manifoldstein.kernels import Kernel
+from manifoldstein.locations.features import Chords, Rows
+from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
+from manifoldstein.models.likelihood import NoFit
+from manifoldstein.models.model import Model
+from manifoldstein.stein.gram import pivoted_cholesky
+from manifoldstein.stein.operators import Order
+
+CANDIDATES = 300
+MOST_STEPS = 100
+ROWS = 1000  # at a time
+
+
+@dataclass(frozen=True)
+class _Witness:
+    """The first-order operator on the kernel at landmarks. `basis` makes those functions orthonormal."""
+
+    kernel: Kernel
+    landmarks: Array
+    basis: Array
+
+    def _chords(self, model: Model, points: Array) -> Chords:
+        at = scored(model, Order(1), points).at(slice(None))
+        return Chords(Rows(at, 1, self.landmarks[0]), self.landmarks)
+
+    def sums(self, models: list[Model], points: Array) -> Array:
+        """For each model, the sum of the features. Over n², its square is the squared discrepancy."""
+        total = np.zeros((len(models), *self.landmarks.shape))
+        for part in np.array_split(points, 1 + len(points) // ROWS):
+            chords = self._chords(models[0], part)
+            total += chords.features(self.kernel, 1)[0].sum(axis=0).reshape(self.landmarks.shape)
+            weights = self.kernel.profile(chords.distance, 0)
+            for index, model in enumerate(models[1:], 1):  # only the drift depends on the model
+                total[index] += weights @ (
+                    scored(model, Order(1), part).at(slice(None)).drift - chords.rows.at.drift
+                )
+        return flatten(self.basis @ total)
+
+    def terms(self, model: Model, slopes: Array, points: Array) -> Array:
+        """Each row's features along `slopes`, the derivatives of their mean in the parameters."""
+        weights = flatten(self.basis.T @ slopes.reshape(len(slopes), *self.landmarks.shape)).T
+        parts = np.array_split(points, 1 + len(points) // ROWS)
+        return np.vstack([self._chords(model, part).features(self.kernel, 1)[0] @ weights for part in parts])
+
+
+class MinimumKSD(ModelFamily):
+    """The same models as `family`, fitted by the least first-order kernel Stein discrepancy.
+
+    The search starts from the family's own fit, and needs no normalising constant.
+
+    Parameters
+    ----------
+    family : family
+    kernel : Kernel, optional
+        By default, the Gaussian kernel at the median distance between points.
+    """
+
+    def __init__(self, family: Any, kernel: Kernel | None = None) -> None:
+        self.family, self.kernel = as_family(family), kernel
+        self.rank_tolerance = max(self.family.rank_tolerance, 1e-7)
+
+    def __repr__(self) -> str:
+        return f"MinimumKSD({self.family})"
+
+    def manifold_for(self, x: Any) -> Manifold:
+        return self.family.manifold_for(x)
+
+    def _witness(self, sample: Sample) -> _Witness:
+        kernel, position = (
+            checked_kernel(self.kernel, sample),
+            sample.manifold.embed(sample.spread(CANDIDATES)),
+        )
+        factor, pivots = pivoted_cholesky(kernel.profile(squared_distances(position, position), 0), 1e-7)
+        return _Witness(kernel, position[pivots], np.linalg.inv(factor[pivots]))
+
+    def estimate(self, sample: Sample) -> Model:
+        """Gauss-Newton steps, until they are a small share of a standard error."""
+        model, witness = self.family.estimate(sample), self._witness(sample)
+
+        def means(models: list[Model]) -> Array:
+            return sample.total(partial(witness.sums, models)) / len(sample)
+
+        for _ in range(MOST_STEPS):
+            near = self.neighbourhood(model).standardized(sample.spread(1000))
+            if not near.size:
+                return model
+            shifts = 1e-3 * np.vstack([np.eye(near.size), -np.eye(near.size)])
+            values = means([model, *map(near.member, shifts)])
+            slopes = (values[1 : 1 + near.size] - values[1 + near.size :]) / 2e-3
+            step = np.linalg.lstsq(slopes.T, -values[0], rcond=1e-5)[0]
+            step /= max(1, np.linalg.norm(step))
+            while (step @ step) * len(sample) > 1e-6:
+                if np.sum(means([near.member(step)]) ** 2) < values[0] @ values[0]:
+                    break
+                step /= 2
+            else:
+                model.estimating_terms = partial(witness.terms, model, slopes)
+                return model
+            model = near.member(step)
+        raise NoFit(
+            f"No member of {self.family} has the least discrepancy: the search was still moving at {model}."
+        )
+
+    def sensitivity(self, model: Model, points: Array) -> Array:
+        return self.family.sensitivity(model, points)
+
+    def estimating_function(self, model: Model, points: Array) -> Array | None:
+        return model.estimating_terms(points) if model.estimating_terms else None
+
+    def neighbourhood(self, model: Model) -> Neighbourhood:
+        return self.family.neighbourhood(model)

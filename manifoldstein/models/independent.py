@@ -1,0 +1,113 @@
+"""Products of independent models: wind speed with direction, or position with orientation."""
+
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from manifoldstein.arrays import Array, flatten
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.product import Product
+from manifoldstein.geometry.sample import Sample
+from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
+from manifoldstein.models.model import Model
+
+
+class Independent(Model):
+    """The model on a `Product` whose factors are independent, each with one of the given models."""
+
+    manifold: Product
+
+    def __init__(self, *factors: Model) -> None:
+        if not factors or not all(isinstance(factor, Model) for factor in factors):
+            raise ValueError(
+                "Independent takes models. For families, write Independent.of(VonMises, Normal)."
+            )
+        self.factors, self.manifold = factors, Product(*(factor.manifold for factor in factors))
+
+    @staticmethod
+    def of(*families: Any) -> "IndependentFamily":
+        """The family in which each factor is fitted by its own family."""
+        return IndependentFamily([as_family(family) for family in families])
+
+    def __repr__(self) -> str:
+        return f"Independent({', '.join(map(repr, self.factors))})"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"factors": [factor.parameters for factor in self.factors]}
+
+    @property
+    def has_sampler(self) -> bool:
+        return all(factor.has_sampler for factor in self.factors)
+
+    @property
+    def has_log_density(self) -> bool:
+        return all(factor.has_log_density for factor in self.factors)
+
+    @cached_property
+    def log_normalizer(self) -> float:
+        return sum(factor.log_normalizer for factor in self.factors)
+
+    def split(self, points: Array) -> list[tuple[Model, Array]]:
+        return [
+            (model, part) for model, (_, part) in zip(self.factors, self.manifold.parts(points), strict=True)
+        ]
+
+    def log_density_at(self, points: Array) -> Array:
+        return np.asarray(sum(factor.log_density_at(part) for factor, part in self.split(points)))
+
+    def score_at(self, points: Array) -> Array:
+        return np.hstack([flatten(factor.score_at(part)) for factor, part in self.split(points)])
+
+    def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
+        parts = [(factor, None) for factor in self.factors] if hints is None else self.split(hints)
+        return np.hstack([flatten(factor.draw(n, rng, part)) for factor, part in parts])
+
+    def check(self, sample: Sample) -> None:
+        for index, factor in enumerate(self.factors):
+            factor.check(_factor(sample, index))
+
+
+def _factor(sample: Sample, index: int) -> Sample:
+    product = cast(Product, sample.manifold)
+    return sample.mapped(lambda points: product.parts(points)[index][1], product.factors[index])
+
+
+class IndependentFamily(ModelFamily):
+    def __init__(self, families: list[ModelFamily]) -> None:
+        if not families:
+            raise ValueError("Independent.of needs a family for each factor.")
+        self.families, self.rank_tolerance = families, max(family.rank_tolerance for family in families)
+
+    def __repr__(self) -> str:
+        return f"Independent.of({', '.join(map(repr, self.families))})"
+
+    def manifold_for(self, x: Any) -> Manifold:
+        if not isinstance(x, tuple | list) or len(x) != len(self.families):
+            raise ValueError(f"A sample for {self} is a tuple of {len(self.families)} samples.")
+        return Product(*(family.manifold_for(part) for family, part in zip(self.families, x, strict=True)))
+
+    def estimate(self, sample: Sample) -> Model:
+        return Independent(*(family.estimate(_factor(sample, i)) for i, family in enumerate(self.families)))
+
+    def _each(self, model: Model, points: Array) -> list[tuple[ModelFamily, tuple[Model, Array]]]:
+        return list(zip(self.families, cast(Independent, model).split(points), strict=True))
+
+    def sensitivity(self, model: Model, points: Array) -> Array:
+        return np.hstack([family.sensitivity(*own) for family, own in self._each(model, points)])
+
+    def estimating_function(self, model: Model, points: Array) -> Array | None:
+        each = self._each(model, points)
+        terms = [family.estimating_function(*own) for family, own in each]
+        if all(term is None for term in terms):
+            return None
+        pairs = zip(terms, each, strict=True)
+        return np.hstack(
+            [family.sensitivity(*own) if term is None else term for term, (family, own) in pairs]
+        )
+
+    def neighbourhood(self, model: Model) -> Neighbourhood:
+        pairs = zip(self.families, cast(Independent, model).factors, strict=True)
+        parts = [family.neighbourhood(factor) for family, factor in pairs]
+        return Neighbourhood.joint(parts, lambda factors: Independent(*factors))

@@ -1,0 +1,111 @@
+"""Searches for the maximum of a likelihood."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from manifoldstein.arrays import Array, whitener
+from manifoldstein.geometry.sample import Sample
+from manifoldstein.models.family import Neighbourhood
+from manifoldstein.models.model import Model
+
+Objective = Callable[[Array], tuple[float, Array]]
+MOST_STEPS = 300
+
+
+class NoFit(ValueError):
+    """No member of the family fits the data best."""
+
+
+def no_fit(kind: type, cause: str) -> NoFit:
+    return NoFit(f"No {kind.__name__} fits these data best: {cause}.")
+
+
+def _climb(objective: Objective, size: int) -> tuple[Array, bool]:
+    """BFGS from zero, in units where the curvature is about 1, and whether it came to rest.
+
+    It stops on the gain that is left, which no unit affects. A test of the gradient, as in SciPy,
+    would take a concentration that grows without bound for one that has converged.
+    """
+    here, inverse = np.zeros(size), np.eye(size)
+    value, gradient = objective(here)
+    for _ in range(MOST_STEPS):
+        step = inverse @ gradient
+        if not (gain := step @ gradient) > 1e-14:
+            break
+        step /= max(1, np.linalg.norm(step) / (1 + np.linalg.norm(here)))
+        while step @ gradient > 1e-16:
+            new_value, new_gradient = objective(here + step)
+            # Near the top the value is all round-off, and only the slope can be trusted.
+            if new_value > value or (new_value > value - 1e-9 and abs(step @ new_gradient) < step @ gradient):
+                break
+            step /= 3
+        else:
+            break
+        change = gradient - new_gradient
+        if (curvature := step @ change) > 0:
+            shear = np.eye(size) - np.outer(step, change) / curvature
+            inverse = shear @ inverse @ shear.T + np.outer(step, step) / curvature
+        else:
+            inverse *= 2
+        here, value, gradient = here + step, new_value, new_gradient
+    return here, bool(gain < 1e-6)
+
+
+def _no_maximum() -> NoFit:
+    return NoFit("The likelihood has no maximum: the points are too few, or too many of them coincide.")
+
+
+def maximize(objective: Objective, start: Array, terms: Array) -> Array:
+    """Maximise a mean log likelihood, given with its gradient.
+
+    `terms` are rough derivatives of log p at some points. They set the units of the search,
+    so that it works at any concentration.
+    """
+    units = whitener(terms)
+
+    def in_units(step: Array) -> tuple[float, Array]:
+        value, gradient = objective(start + units @ step)
+        return value, gradient @ units
+
+    step, converged = _climb(in_units, units.shape[1])
+    if not converged:
+        raise _no_maximum()
+    return np.asarray(start + units @ step)
+
+
+def log_likelihoods(models: Sequence[Model], sample: Sample) -> Array:
+    """Each model's mean normalised log density, from one pass over the rows."""
+    totals = sample.total(lambda points: np.array([model.log_density_at(points).sum() for model in models]))
+    return np.asarray(totals / len(sample) - [model.log_normalizer for model in models])
+
+
+def _search(around: Callable[[Model], Neighbourhood], model: Model, sample: Sample) -> Model | None:
+    def likelihood(step: Array) -> tuple[float, Array]:
+        try:
+            values = log_likelihoods([near.member(step + shift) for shift in shifts], sample)
+        except ValueError:  # a step too long for the parameters' range
+            return -np.inf, step
+        return values[0], (values[1 : 1 + near.size] - values[1 + near.size :]) / 2e-4
+
+    for _ in range(3):  # far from the start its units no longer suit
+        near = around(model).standardized(sample.spread(1000))
+        shifts = 1e-4 * np.vstack([np.zeros(near.size), np.eye(near.size), -np.eye(near.size)])
+        with np.errstate(all="ignore"):
+            step, converged = _climb(likelihood, near.size)
+        model = near.member(step)
+        if converged and step @ step < 4:
+            return model
+    return None
+
+
+def most_likely(around: Callable[[Model], Neighbourhood], starts: Sequence[Model], sample: Sample) -> Model:
+    """The best of the maxima that the starts lead to. The models need a normalising constant."""
+    few = Sample(sample.manifold, sample.spread(5000))
+    fits = [fit for start in starts if (fit := _search(around, start, few))]
+    best = fits[int(log_likelihoods(fits, few).argmax())] if fits else None
+    if best and len(few) < len(sample):
+        best = _search(around, best, sample)
+    if best is None:
+        raise _no_maximum()
+    return best

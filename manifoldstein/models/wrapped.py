@@ -1,0 +1,124 @@
+"""Laws of the line, wrapped around the circle."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from manifoldstein.arrays import Array, parameter
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.sample import Sample
+from manifoldstein.geometry.torus import Circle, wrap
+from manifoldstein.models.built_in import BuiltIn
+from manifoldstein.models.likelihood import no_fit
+from manifoldstein.models.parameters import angle_parameter, move_angle, move_size
+
+
+class _Wrapped(BuiltIn):
+    manifold = Circle()
+    log_normalizer = 0.0
+
+    @classmethod
+    def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
+        return cls.manifold
+
+    @classmethod
+    def _resultant(cls, sample: Sample) -> tuple[float, float]:
+        """The mean direction, and a mean resultant length from which a search can start."""
+        mean = np.exp(1j * sample.spread(5000)).mean()
+        if abs(mean) > 1 - 1e-14:
+            raise no_fit(cls, "they coincide")
+        return float(np.angle(mean)), max(float(abs(mean)), 0.05)
+
+
+def _move_rho(value: Array, step: Array) -> Array:
+    odds = move_size(value / (1 - value), step)
+    return np.asarray(odds / (1 + odds))
+
+
+class WrappedCauchy(_Wrapped):
+    """1 / (1 + rho² - 2·rho·cos(x - mu)) on the circle, with rho in [0, 1) the mean resultant length.
+
+    `fit` is by maximum likelihood.
+    """
+
+    moves: ClassVar = {"mu": move_angle, "rho": _move_rho}
+
+    def __init__(self, mu: float, rho: float) -> None:
+        self.mu = float(angle_parameter(mu, "mu", ()))
+        self.rho = float(parameter(rho, "rho", (), least=0))
+        if self.rho >= 1:
+            raise ValueError(f"rho must be below 1, not {rho!r}.")
+
+    def _chord(self, points: Array) -> Array:
+        return np.asarray((1 - self.rho) ** 2 + 4 * self.rho * np.sin((points - self.mu) / 2) ** 2)
+
+    def log_density_at(self, points: Array) -> Array:
+        return np.asarray(np.log((1 - self.rho**2) / self._chord(points)))
+
+    def score_at(self, points: Array) -> Array:
+        return np.asarray(-2 * self.rho * np.sin(points - self.mu) / self._chord(points))
+
+    def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
+        return wrap(self.mu + 2 * np.arctan((1 - self.rho) / (1 + self.rho) * rng.standard_cauchy(n)))
+
+    @classmethod
+    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+        few = sample.spread(5000)
+        if "rho" not in fixed and 2 * np.unique(wrap(few).round(12), return_counts=True)[1].max() >= len(few):
+            raise no_fit(cls, "half of them or more are one point")
+        # The median and the quartiles, since far points of this law sway the mean.
+        mu = cls._resultant(sample)[0]
+        low, middle, high = np.quantile(wrap(few - mu), [0.25, 0.5, 0.75])
+        width = np.clip(np.tan((high - low) / 4), 1e-9, 0.9)
+        return cls.searched(sample, fixed, cls(mu + middle, (1 - width) / (1 + width)))
+
+    def sensitivities(self, points: Array) -> dict[str, Array]:
+        chord = self._chord(points)
+        return {"mu": self.score_at(points), "rho": (np.cos(points - self.mu) - self.rho) / chord}
+
+
+class WrappedNormal(_Wrapped):
+    """A normal law with mean `mu` and standard deviation `sigma`, in radians, wrapped around the circle.
+
+    `fit` is by maximum likelihood.
+    """
+
+    moves: ClassVar = {"mu": move_angle, "sigma": lambda value, step: value * np.exp(step)}
+
+    def __init__(self, mu: float, sigma: float) -> None:
+        self.mu = float(angle_parameter(mu, "mu", ()))
+        self.sigma = float(parameter(sigma, "sigma", (), least=1e-100))
+
+    def _series(self, points: Array) -> tuple[Array, Array, Array]:
+        """log p, p′/p and p″/p: by turns where the law is narrow, and by harmonics where it is wide."""
+        offset = wrap(points - self.mu)
+        if self.sigma > 2:
+            orders = np.arange(1.0, 5)
+            sizes, phases = 2 * np.exp(-((orders * self.sigma) ** 2) / 2), np.outer(offset, orders)
+            cos, sin = np.cos(phases), np.sin(phases)
+            density = 1 + cos @ sizes
+            return np.log(density), -sin @ (orders * sizes) / density, -cos @ (orders**2 * sizes) / density
+        z = (offset + 2 * np.pi * np.arange(-2, 3)[:, None]) / self.sigma
+        terms = np.exp((z[2] ** 2 - z**2) / 2)
+        total = terms.sum(axis=0)
+        first, second = (np.sum(terms * power, axis=0) / total for power in (-z, z**2 - 1))
+        log_density = np.log(total * np.sqrt(2 * np.pi) / self.sigma) - z[2] ** 2 / 2
+        return log_density, first / self.sigma, second / self.sigma**2
+
+    def log_density_at(self, points: Array) -> Array:
+        return self._series(points)[0]
+
+    def score_at(self, points: Array) -> Array:
+        return self._series(points)[1]
+
+    def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
+        return wrap(rng.normal(self.mu, self.sigma, n))
+
+    @classmethod
+    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+        mu, length = cls._resultant(sample)
+        return cls.searched(sample, fixed, cls(mu, np.sqrt(-2 * np.log(length))))
+
+    def sensitivities(self, points: Array) -> dict[str, Array]:
+        # By the heat equation, a change of the variance is one of p″.
+        return dict(zip(self.parameter_names, self._series(points)[1:], strict=True))
