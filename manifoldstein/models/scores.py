@@ -15,6 +15,9 @@ from manifoldstein.models.sampling import SamplingError
 def _autograd_score(manifold: Manifold, log_density: Callable[[Any], Any], points: Array) -> Array:
     from autograd import elementwise_grad  # slow to import, and built-in models never need it
 
+    # autograd can take a Python call for every entry before it fails, so a few rows go first.
+    if len(points) > 64 and np.isnan(_autograd_score(manifold, log_density, points[:4])).all():
+        return np.full(points.shape, np.nan)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
