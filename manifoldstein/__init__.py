@@ -1,11 +1,16 @@
 """Goodness-of-fit tests for data on manifolds, with no need for a normalising constant."""
 
-from manifoldstein.efficiency import *  # noqa: F403
+from manifoldstein.efficiency.bahadur import bahadur_efficiency, bahadur_slope, efficiency_curve
+from manifoldstein.efficiency.identity import check_stein_identity
+from manifoldstein.efficiency.power import power
 from manifoldstein.geometry.coefficients import Fields
 from manifoldstein.geometry.euclidean import Euclidean
+from manifoldstein.geometry.grassmannian import Grassmannian
+from manifoldstein.geometry.hyperbolic import Hyperboloid, SPDMatrices
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.product import Product
 from manifoldstein.geometry.projective import Projective
+from manifoldstein.geometry.region import Region
 from manifoldstein.geometry.sphere import Sphere
 from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel
 from manifoldstein.geometry.torus import Circle, Torus
@@ -33,6 +38,8 @@ from manifoldstein.models.normal import Normal
 from manifoldstein.models.sampling import SamplingError
 from manifoldstein.models.score_matching import ExponentialFamily, Family
 from manifoldstein.models.skewed import GeneralizedVonMises, SineSkewedVonMises
+from manifoldstein.models.symmetric_fisher import SymmetricFisher
+from manifoldstein.models.truncated import truncate
 from manifoldstein.models.uniform import Uniform
 from manifoldstein.models.von_mises import VonMises, VonMisesFisher
 from manifoldstein.models.wrapped import WrappedCauchy, WrappedNormal
@@ -54,6 +61,8 @@ __all__ = [
     "FisherBingham",
     "GaussianKernel",
     "GeneralizedVonMises",
+    "Grassmannian",
+    "Hyperboloid",
     "IMQKernel",
     "Independent",
     "IndependentVonMises",
@@ -73,12 +82,15 @@ __all__ = [
     "Product",
     "Projective",
     "Ranking",
+    "Region",
+    "SPDMatrices",
     "SamplingError",
     "SineSkewedVonMises",
     "SpecialOrthogonal",
     "Sphere",
     "SteinOperator",
     "Stiefel",
+    "SymmetricFisher",
     "Torus",
     "Uniform",
     "VonMises",
@@ -87,13 +99,19 @@ __all__ = [
     "Watson",
     "WrappedCauchy",
     "WrappedNormal",
+    "bahadur_efficiency",
+    "bahadur_slope",
+    "check_stein_identity",
     "compare",
+    "efficiency_curve",
     "fssd_test",
     "ksd",
     "ksd_test",
     "me_power_bound",
     "me_test",
     "mmd_test",
+    "power",
     "scf_test",
     "stein_kernel",
+    "truncate",
 ]

@@ -1,4 +1,9 @@
-"""Models on the further spaces, with samplers that owe nothing to the package's geometry."""
+"""Examples of each extension point, and models on the further spaces.
+
+The samplers owe nothing to the package's geometry.
+"""
+
+import math
 
 import numpy as np
 from scipy import stats
@@ -34,6 +39,23 @@ class Ellipsoid(ms.Manifold):
 
     def embed(self, x):
         return x
+
+
+class KillingOperator(ms.SteinOperator):
+    """A f = Σ Kᵢ·∇fᵢ + fᵢ Kᵢ·∇log p, for the turns Kᵢ(x) = eᵢ × x of S². They have no divergence."""
+
+    degree = 1
+
+    def coefficients(self, manifold, points, scores):
+        fields = np.cross(np.eye(3), points[:, None])
+        return ms.Fields(points, fields, np.einsum("nrd,nd->nr", fields, scores))
+
+
+class RationalKernel(ms.Kernel):
+    """1/(1 + s)², in the squared distance s."""
+
+    def profile(self, distance, order):
+        return (-1) ** order * math.factorial(order + 1) / (1 + distance) ** (order + 2)
 
 
 def _rejection(propose):

@@ -27,7 +27,7 @@ class ScoredPoints:
         return len(self.points)
 
     def at(self, rows: Array | slice) -> Coefficients:
-        return self.operator.coefficients(self.manifold, self.points[rows], self.scores[rows])
+        return self.operator.at(self.manifold, self.points[rows], self.scores[rows])
 
 
 def pair_terms(degree: int, x: Coefficients, y: Coefficients) -> tuple[Array, Terms]:

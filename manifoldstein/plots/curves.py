@@ -1,0 +1,45 @@
+"""Efficiency and power along a parameter, each with its band."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from manifoldstein.arrays import Array
+from manifoldstein.plots.canvas import axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MARKERS = "os^vD<>P"  # so that curves differ in more than colour
+
+
+def _curve(ax: "Axes", x: Array, y: Array, low: Array, high: Array, label: str) -> None:
+    marker = MARKERS[len(ax.get_legend_handles_labels()[1]) % len(MARKERS)]
+    order = np.argsort(x)
+    (line,) = ax.plot(x[order], y[order], marker=marker, markersize=4, label=label)
+    ax.fill_between(x[order], low[order], high[order], color=line.get_color(), alpha=0.15, linewidth=0)
+
+
+def _finish(ax: "Axes", reference: float, x: Array, xlabel: str, ylabel: str) -> "Axes":
+    ax.axhline(reference, color="0.5", linestyle=":", linewidth=1)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    if x.max() >= 16 * x.min() > 0:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_efficiency(x: Array, y: Array, margin: Array, label: str, xlabel: str, ax: "Axes | None") -> "Axes":
+    ax = axes_or_new(ax, 6, 3.8)
+    _curve(ax, x, y, y - margin, y + margin, label)
+    return _finish(ax, 1, x, xlabel, "Bahadur efficiency")
+
+
+def plot_power(x: Array, curves: dict[str, Array], alpha: float, xlabel: str, ax: "Axes | None") -> "Axes":
+    """Each curve has three rows: the rates, and the lower and upper ends of their intervals."""
+    ax = axes_or_new(ax, 6, 3.8)
+    for name, (rate, low, high) in curves.items():
+        _curve(ax, x, rate, low, high, name)
+    ax.set_ylim(-0.03, 1.03)
+    return _finish(ax, alpha, x, xlabel, f"share rejected at α = {alpha:g}")
