@@ -17,7 +17,7 @@ def members(k):
     """A member of each built-in family, with a concentration of about k and its mean on an axis."""
     return {
         "VonMises": ms.VonMises(np.pi, k),
-        "WrappedCauchy": ms.WrappedCauchy(np.pi, k / (1 + k)),
+        "WrappedCauchy": ms.WrappedCauchy(np.pi, 1 - (1 + k) ** -0.5),
         "WrappedNormal": ms.WrappedNormal(np.pi, (k + 1e-3) ** -0.5),
         "GeneralizedVonMises": ms.GeneralizedVonMises([0, 0.9], [k, 0.5 * k]),
         "SineSkewedVonMises": ms.SineSkewedVonMises(0, k, 0.6),
@@ -31,7 +31,7 @@ def members(k):
         "Watson": ms.Watson(NORTH, 2 * k),
         "Watson, girdle": ms.Watson(NORTH, -2 * k),
         "Bingham": ms.Bingham(k * np.diag([-3.0, -1, 0])),
-        "AngularCentralGaussian": ms.AngularCentralGaussian(np.diag([1, 1 + k / 2, 1 + 2 * k])),
+        "AngularCentralGaussian": ms.AngularCentralGaussian(np.diag([1, 1 + min(k, 1), 1 + 2 * k])),
         "MatrixFisher": ms.MatrixFisher(k * TURN @ np.diag([1.5, 1, 0.5])),
         "MatrixFisher, V(4,3)": ms.MatrixFisher(k * np.eye(4, 3) * [1.5, 1, 0.5]),
         "IsotropicMatrixFisher": ms.IsotropicMatrixFisher(np.eye(3), k),

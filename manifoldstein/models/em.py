@@ -109,11 +109,14 @@ def most_likely_totals(kind: type[FromMeans], fixed: dict[str, Any], k: int, sam
     elif n > len(few):
         expected = partial(_expected, _with_ones(kind, sample.points))
     whole = _Steps(naturals, expected, n, least / n)
-    for count in (STARTS * k, 4 * STARTS * k)[: 2 * (n >= least * k)]:
+    # The weaker starts are dropped as the search goes on. If all the others collapse, it begins anew.
+    for count, *survivors in ((STARTS * k, 2 * k, k), (4 * STARTS * k, 2 * STARTS * k))[
+        : 2 * (n >= least * k)
+    ]:
         with np.errstate(all="ignore"):
             states = _starts(manifold.embed(few), statistics, count, k, rng)
             states, heights = search.step(search.step(states)[0])
-            for kept in (count // 2, count // 4):
+            for kept in survivors:
                 states, heights = search.climb(states[_best_distinct(heights)[:kept]], 2, 0.01)
             for index in _best_distinct(heights):
                 state, height = whole.climb(states[[index]], MOST_CYCLES, 1e-5 + 1e-10 * n)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, whitener
+from manifoldstein.arrays import Array
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.model import Fitted, Model
@@ -32,13 +32,14 @@ class Neighbourhood:
         return cls(int(ends[-1]), member)
 
     def standardized(self, points: Array) -> "Neighbourhood":
-        """Coordinates with none to spare, in each of which a step of 1 changes log p by about ±1."""
-        columns = [np.zeros(len(points))] * self.size
+        """Coordinates with none to spare, in each of which a step of 1 changes log p by up to about ±1."""
+        columns = np.zeros((self.size, len(points)))
         for index, step in enumerate(1e-5 * np.eye(self.size)):
             ahead, back = (self.member(sign * step).log_density_at(points) for sign in (1, -1))
-            if np.std(ahead - back) > 1e-13 * (1 + np.abs(ahead).max()):  # more than round-off
-                columns[index] = (ahead - back - np.mean(ahead - back)) / 2e-5
-        units = whitener(np.column_stack(columns), 1e-5)
+            columns[index] = (ahead - back - np.mean(ahead - back)) / (2e-5 * np.sqrt(len(points)))
+        axes, effects, _ = np.linalg.svd(columns, full_matrices=False)
+        # Where the density hardly changes, a longer step would only reach the parameters' own bends.
+        units = (axes / np.hypot(effects, 0.1))[:, effects > 1e-4]
         return Neighbourhood(units.shape[1], lambda step: self.member(units @ step))
 
 

@@ -90,7 +90,7 @@ class FisherBingham(BuiltIn):
             raise no_fit(cls, "they are too few, or all lie on one conic, such as a circle")
         means = sample.total(lambda points: statistics(points).sum(axis=0)) / len(sample)
         start = np.r_[circular.kappa * circular.mu @ axes, np.zeros(len(rows))]
-        linear, quadratic = unpacked(maximize(likelihood, start, terms))
+        linear, quadratic = unpacked(maximize(likelihood, start, terms, exists=True))
         kappa = float(np.linalg.norm(linear))
         return cls(axes @ linear / kappa if kappa else circular.mu, kappa, axes @ quadratic @ axes.T)
 

@@ -29,9 +29,9 @@ def _climb(objective: Objective, size: int) -> tuple[Array, bool]:
     """
     here, inverse = np.zeros(size), np.eye(size)
     value, gradient = objective(here)
-    for _ in range(MOST_STEPS):
+    for steps in range(MOST_STEPS):
         step = inverse @ gradient
-        if not (gain := step @ gradient) > 1e-14:
+        if not (gain := step @ gradient) > min(1e-14 * 1.4**steps, 1e-8):  # a long search is on a plateau
             break
         step /= max(1, np.linalg.norm(step) / (1 + np.linalg.norm(here)))
         while step @ gradient > 1e-16:
@@ -56,11 +56,11 @@ def _no_maximum() -> NoFit:
     return NoFit("The likelihood has no maximum: the points are too few, or too many of them coincide.")
 
 
-def maximize(objective: Objective, start: Array, terms: Array) -> Array:
+def maximize(objective: Objective, start: Array, terms: Array, exists: bool = False) -> Array:
     """Maximise a mean log likelihood, given with its gradient.
 
     `terms` are rough derivatives of log p at some points. They set the units of the search,
-    so that it works at any concentration.
+    so that it works at any concentration. If a maximum `exists`, a search that stalls has reached it.
     """
     units = whitener(terms)
 
@@ -69,7 +69,7 @@ def maximize(objective: Objective, start: Array, terms: Array) -> Array:
         return value, gradient @ units
 
     step, converged = _climb(in_units, units.shape[1])
-    if not converged:
+    if not (converged or exists):
         raise _no_maximum()
     return np.asarray(start + units @ step)
 
