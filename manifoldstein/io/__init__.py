@@ -1,5 +1,7 @@
-"""Files to tables of numbers."""
+"""Files to points of a manifold."""
 
-from manifoldstein.io.table import load_wind
+from manifoldstein.io.data import Data, from_points, to_points
+from manifoldstein.io.examples import load_lavas, load_wind
+from manifoldstein.io.reading import read
 
-__all__ = ["load_wind"]
+__all__ = ["Data", "from_points", "load_lavas", "load_wind", "read", "to_points"]

@@ -1,0 +1,95 @@
+"""The models that the command knows by name."""
+
+import ast
+import runpy
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import manifoldstein as ms
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.stiefel import OrthonormalMatrices
+from manifoldstein.hypothesis.comparison import is_model
+from manifoldstein.io.data import Data
+
+
+def _crystal(space: Manifold) -> bool:
+    return bool(getattr(space, "symmetry", None))
+
+
+def _on(kind: type, least: int = 1, most: float = float("inf")) -> Callable[[Manifold], bool]:
+    return lambda space: isinstance(space, kind) and least <= space.dim <= most and not _crystal(space)
+
+
+# For each name, the class and the manifolds that it suits.
+FAMILIES: dict[str, tuple[Any, Callable[[Manifold], bool]]] = {
+    "uniform": (ms.Uniform, lambda space: space.compact),
+    "von-mises": (ms.VonMises, _on(ms.Circle)),
+    "wrapped-cauchy": (ms.WrappedCauchy, _on(ms.Circle)),
+    "wrapped-normal": (ms.WrappedNormal, _on(ms.Circle)),
+    "sine-skewed-von-mises": (ms.SineSkewedVonMises, _on(ms.Circle)),
+    "generalized-von-mises": (ms.GeneralizedVonMises, _on(ms.Circle)),
+    "independent-von-mises": (ms.IndependentVonMises, _on(ms.Torus, 2)),
+    "bivariate-von-mises": (ms.BivariateVonMises, _on(ms.Torus, 2, 2)),
+    "cosine-von-mises": (ms.CosineVonMises, _on(ms.Torus, 2, 2)),
+    "multivariate-von-mises": (ms.MultivariateVonMises, _on(ms.Torus, 3)),
+    "von-mises-fisher": (ms.VonMisesFisher, _on(ms.Sphere)),
+    "kent": (ms.Kent, _on(ms.Sphere, 2, 2)),
+    "fisher-bingham": (ms.FisherBingham, _on(ms.Sphere)),
+    "watson": (ms.Watson, _on(ms.Projective)),
+    "bingham": (ms.Bingham, _on(ms.Projective)),
+    "angular-central-gaussian": (ms.AngularCentralGaussian, _on(ms.Projective)),
+    "isotropic-matrix-fisher": (ms.IsotropicMatrixFisher, _on(OrthonormalMatrices)),
+    "matrix-fisher": (ms.MatrixFisher, _on(OrthonormalMatrices)),
+    "matrix-bingham": (ms.MatrixBingham, _on(ms.Stiefel)),
+    "symmetric-fisher": (ms.SymmetricFisher, _crystal),
+    "normal": (ms.Normal, _on(ms.Euclidean)),
+}
+USUAL_MIXTURES = ("von-mises", "von-mises-fisher")
+
+
+def _suited(space: Manifold) -> list[str]:
+    return [name for name, (_, suits) in FAMILIES.items() if suits(space)]
+
+
+def usual_models(space: Manifold) -> list[str]:
+    names = _suited(space)
+    return names + [f"{name}:components=2" for name in names if name in USUAL_MIXTURES]
+
+
+def _own_model(path: str, name: str) -> Any:
+    try:
+        found = runpy.run_path(path)
+    except Exception as error:  # the user's code
+        raise ValueError(f"{Path(path).name} could not be run: {type(error).__name__}: {error}") from None
+    if not is_model(found.get(name)):
+        raise ValueError(f"{Path(path).name} must set {name or 'a name after the colon'} to a Model or a family.")
+    return found[name]
+
+
+def _settings(text: str) -> dict[str, Any]:
+    try:
+        call = ast.parse(f"f({text})", mode="eval").body
+        if isinstance(call, ast.Call) and not call.args:
+            settings = {str(item.arg): ast.literal_eval(item.value) for item in call.keywords}
+            if not any(mark in repr([*settings.values()]) for mark in "'\"{jN"):  # numbers and lists only
+                return settings
+    except (SyntaxError, ValueError, TypeError):
+        pass
+    raise ValueError(f"Write a model's parameters like kappa=2,mu=[10,60], not {text!r}.")
+
+
+def model_named(spec: str, data: Data) -> tuple[str, Any]:
+    """The name to show, and the model or the family."""
+    path, _, variable = spec.rpartition(":") if ".py:" in spec else (spec, "", "")
+    if path.endswith(".py"):
+        return f"{Path(path).name}:{variable}", _own_model(path, variable)
+    name, _, text = spec.partition(":")
+    if (name := name.strip().lower()) not in _suited(data.manifold):
+        choices = ", ".join(_suited(data.manifold))
+        raise ValueError(f"For data on {data.manifold}, --model can be {choices} or file.py:name, not {name!r}.")
+    settings = _settings(text)
+    count = settings.pop("components", 1)
+    fixed = {key: data.native(key, value) for key, value in settings.items()}
+    family = FAMILIES[name][0].family(manifold=data.manifold, **fixed)
+    return spec, family if count == 1 else ms.Mixture.of(family, count)

@@ -1,0 +1,177 @@
+"""Points that remember how they were written."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from manifoldstein.arrays import Array, flatten, require_finite
+from manifoldstein.geometry.forms import Angles, Form, Numbers, form_named
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.sphere import Sphere, UnitVectors
+from manifoldstein.geometry.stiefel import OrthonormalMatrices
+
+POINT_PARAMETERS = ("mu", "mean", "major")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Data:
+    """What `read` returns. It prints what was read, and serves as a sample in any test.
+
+    Attributes
+    ----------
+    points : ndarray
+    manifold : Manifold
+    names : tuple of str
+        The columns that were read.
+    groups : ndarray or None
+        A label for each point, to pass to a test as `groups`.
+    left_out : dict
+        The number of rows left out, by the reason.
+    """
+
+    points: Array
+    manifold: Manifold
+    form: Form
+    names: tuple[str, ...]
+    groups: Array | None
+    left_out: dict[str, int]
+    file: str
+    sha256: str
+    notes: tuple[str, ...]
+    rows: Array  # of the points, among all the rows of the table or of their label
+    total: int  # of those rows
+    labels: Array | None  # of all the rows of the table
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.points, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        names = ", ".join(self.names) if len(self.names) <= 12 else f"{self.names[0]} to {self.names[-1]} ({len(self.names)} columns)"
+        units = f", in {self.form.units}" * self.form.angular
+        reasons = "; ".join(f"{count} {reason}" for reason, count in self.left_out.items())
+        return (
+            f"Read {len(self)} rows of {self.file} ({'; '.join(self.notes)}).\n"
+            f"Columns: {names}, as {self.form.convention}{units}: points of {self.manifold}.\n"
+            f"Rows left out: {reasons or 'none'}."
+        )
+
+    def take(self, rows: Array) -> Self:
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, points=self.points[rows], groups=groups, rows=self.rows[rows])
+
+    def split(self) -> dict[str, Self]:
+        """The data for each label of the column `by`, in the order of the file."""
+        import pandas as pd
+
+        if self.labels is None:
+            raise ValueError("Name the column that splits the rows, with by=.")
+        whole = pd.Series(self.labels).groupby(self.labels, sort=False)
+        ranks, totals, kept = whole.cumcount().to_numpy(), whole.size(), self.labels[self.rows]
+        members = pd.Series(kept).groupby(kept, sort=False).indices
+        return {
+            label: replace(self.take(rows), rows=ranks[self.rows[rows]], total=int(totals[label]), labels=None)
+            for label, rows in sorted(members.items(), key=lambda item: item[1][0])
+        }
+
+    def express(self, points: Any) -> Array:
+        """Points, such as a result's locations, as rows in the form and the units of the file."""
+        return self.form.write(self.manifold.pack(points))
+
+    def _point(self, point: Any) -> Any:
+        if isinstance(self.form, Angles):  # a model may have more angles than a point has
+            return self.form.in_range(np.array(point)).tolist()
+        return self.express([point])[0].tolist()
+
+    def parameters(self, model: Any) -> dict[str, Any]:
+        """A model's parameters, with directions and rotations in the form and the units of the file.
+
+        The matrices `A` and `F` stay as they are. They are joined by their axes or their mode, and
+        by the concentrations that go with those.
+        """
+        if hasattr(model, "components"):
+            return {"weights": model.weights.tolist(), "components": list(map(self.parameters, model.components))}
+        shown = dict(model.parameters)
+        if isinstance(self.form, Numbers):
+            return shown
+        for name, value in model.parameters.items():
+            if name in POINT_PARAMETERS:
+                shown[name] = self._point(value)
+            elif name == "sigma" and isinstance(self.form, Angles):
+                shown[name] = value / self.form.radians
+            elif name in ("A", "cov") and isinstance(self.manifold, UnitVectors):
+                values, axes = np.linalg.eigh(value)
+                shown |= {"axes": self.express(axes.T[::-1]).tolist(), "eigenvalues": values[::-1].tolist()}
+            elif name == "F" and isinstance(self.manifold, OrthonormalMatrices):
+                mode = self.manifold.project(np.array([value]))[0]
+                values = np.linalg.eigvalsh(mode.T @ value)
+                shown |= {"mode": self._point(mode), "concentrations": values[::-1].tolist()}
+        return shown
+
+    def native(self, name: str, value: Any) -> Any:
+        """A parameter that is written like the file, as a model takes it."""
+        if isinstance(self.form, Angles) and name in ("sigma", *POINT_PARAMETERS):
+            return np.multiply(value, self.form.radians).tolist()
+        if name not in POINT_PARAMETERS or isinstance(self.form, Numbers):
+            return value
+        size = len(self.names)
+        if np.size(value) != size:
+            raise ValueError(f"{name} takes {size} numbers in brackets, like a row of the file, not {value!r}.")
+        try:
+            return self.form.read(np.array(value, dtype=float).reshape(1, size))[1][0]
+        except ValueError as error:
+            raise ValueError(f"{name} {getattr(error, 'fault', error)}".split(". ")[0] + ".") from None
+
+
+def minor_polarity(points: Array) -> Array:
+    """Which directions lie on the emptier side of their principal axis."""
+    along = points @ np.linalg.eigh(points.T @ points)[1][:, -1]
+    along *= np.sign(np.sign(along).sum() or along[0])
+    return np.asarray(along < 0)
+
+
+def flipped(*samples: Data) -> list[Data]:
+    """The samples with the rarer of their two polarities inverted."""
+    if not isinstance(samples[0].manifold, Sphere):
+        raise ValueError(f"--flip is for directions, such as decinc, not for {samples[0].form.name}.")
+    minor = minor_polarity(np.concatenate([data.points for data in samples]))
+    parts = np.split(minor, np.cumsum([len(data) for data in samples])[:-1])
+    return [
+        replace(
+            data,
+            points=np.where(part[:, None], -data.points, data.points),
+            notes=(*data.notes, f"{part.sum()} directions of the rarer polarity inverted"),
+        )
+        for data, part in zip(samples, parts, strict=True)
+    ]
+
+
+def to_points(values: Any, form: str, *, units: str | None = None) -> Array:
+    """Convert rows of numbers to points of a manifold.
+
+    Parameters
+    ----------
+    values : array_like
+        One point a row, in the form's order of columns.
+    form : str
+        As for `read`. Bunge's angles are "euler-ZXZ" too.
+    units : {"degrees", "radians"}
+        Needed for the forms that are angles.
+    """
+    written, rows = _converter(form, units), flatten(np.atleast_1d(np.asarray(values, dtype=float)))
+    require_finite(rows, "The sample", "Leave out rows with missing values.")
+    if written.roles and rows.shape[1] != len(written.roles):
+        raise ValueError(f"A row of {form} is {', '.join(written.roles)}, but the shape is {np.shape(values)}.")
+    return written.read(rows)[1]
+
+
+def from_points(points: Any, form: str, *, units: str | None = None) -> Array:
+    """The inverse of `to_points`. Bearings run from 0, and lines and poles point downwards."""
+    return _converter(form, units).write(np.asarray(points, dtype=float))
+
+
+def _converter(form: str, units: str | None) -> Form:
+    return form_named("euler-ZXZ" if form == "bunge" else form, units)

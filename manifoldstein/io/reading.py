@@ -1,0 +1,171 @@
+"""From a user's file to points of a manifold."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from manifoldstein.arrays import Array, row_dot
+from manifoldstein.geometry.forms import SLACK, Form, RowError, Vectors, form_named
+from manifoldstein.io import cells, source
+from manifoldstein.io.columns import check_angles, choose_columns, numbers, settle_units
+from manifoldstein.io.data import Data, flipped
+from manifoldstein.io.rows import Condition, labels_of
+from manifoldstein.io.table import Table, array_table, text_table
+
+
+def _listed(value: Any, commas: bool = True) -> list[Any]:
+    if isinstance(value, str) and commas:
+        return value.split(",")
+    return [] if value is None else [value] if np.isscalar(value) else list(value)
+
+
+def _table(
+    content: bytes, form: Form, sheet: str | None, encoding: str | None, separator: str | None, *layout: Any
+) -> Table:
+    if content.startswith(b"\x93NUMPY"):
+        array = source.load_array(content)
+        # In an array of frames the vectors are the columns, as everywhere in the library.
+        tall = form.name == "frame" and array.ndim == 3 and array.shape[1] >= array.shape[2]
+        return array_table(array.transpose(0, 2, 1) if tall else array)
+    skip, missing, labels = layout
+    if content.startswith(b"PK\x03\x04"):
+        text, name = source.workbook_text(content, sheet)
+        table = text_table(text, ",", skip, missing, labels, "Row")
+        return replace(table, notes=[f"sheet {name}", *table.notes])
+    text, encoding = source.decode(content, encoding)
+    table = text_table(text, separator, skip, missing, labels, "Line")
+    return replace(table, notes=table.notes + [f"taken for {encoding}, which --encoding changes"] * (not encoding.lower().startswith(("utf", "ascii"))))
+
+
+def _select(table: Table, where: list[str], labels: list[Array]) -> tuple[Array, int, dict[str, int]]:
+    """The rows that are wanted, the length of the table, and how many rows each cause left out."""
+    rows = np.delete(np.arange(len(table.frame)), table.blank_rows())
+    summaries = table.summary_rows(rows)
+    rows = rows[: len(rows) - len(summaries)]
+    total = int(rows[-1]) + 1 if len(rows) else 0
+    left_out = {"empty or commented out": total - len(rows), "with a total or a mean": len(summaries)}
+    for text in where:
+        kept = rows[Condition.parse(text).holds(table, rows)]
+        left_out[f"not {text}"], rows = len(rows) - len(kept), kept
+    count = len(rows)
+    for column in labels:
+        rows = rows[column[rows] != ""]
+    return rows, total, left_out | {"without a label": count - len(rows)}
+
+
+def read(
+    path: str | os.PathLike[str],
+    form: str,
+    *,
+    columns: str | Sequence[str | int] | None = None,
+    units: str | None = None,
+    where: str | Sequence[str] | None = None,
+    by: str | Sequence[str] | None = None,
+    groups: str | Sequence[str] | None = None,
+    missing: str | float | Sequence[str | float] | None = None,
+    symmetry: str | None = None,
+    flip: bool = False,
+    zero_is_north: bool = False,
+    sheet: str | None = None,
+    separator: str | None = None,
+    skip: int = 0,
+    encoding: str | None = None,
+) -> Data:
+    """Read points from a text table, an xlsx workbook or an npy array.
+
+    Each keyword is a flag of the command too, and error messages call it by that flag.
+
+    Parameters
+    ----------
+    path : path-like
+        "-" is standard input.
+    form : str
+        What a row is: "angles", "axial-angles", "latlon", "decinc", "xyz", "axes", "trend-plunge",
+        "strike-dip", "dipdir-dip", "quaternion-wxyz", "quaternion-xyzw", "euler-ZYX" and the like,
+        "bunge", "rotvec", "matrix", "frame" or "euclidean".
+    columns : sequence of str or int, optional
+        Names in any case, numbers from 1, or spans like "p00..p77". By default those named as the
+        form suggests, or else all columns of numbers.
+    units : {"degrees", "radians"}, optional
+        Needed for angles, unless the file states them.
+    where : str or sequence of str, optional
+        Conditions that a row must meet, like "site=A", "site!=A,B" or "depth<70".
+    by : str or sequence of str, optional
+        The columns by which `Data.split` divides the rows.
+    groups : str or sequence of str, optional
+        The columns that label replicates, for `Data.groups`.
+    missing : str, float or a sequence of them, optional
+        Further codes for no value, in the columns of the point.
+    symmetry : str, optional
+        The rotation group of a crystal, as SciPy names it.
+    flip : bool
+        Invert the directions of the rarer polarity.
+    zero_is_north : bool
+        Accept degrees that hold both 0 and 360.
+    sheet, separator, encoding : str, optional
+        For a file in which they cannot be found.
+    skip : int
+        Lines to pass over at the top.
+
+    Returns
+    -------
+    Data
+
+    Raises
+    ------
+    ValueError
+        For a file that is ambiguous or damaged, with the line and the cause.
+    """
+    written, content = form_named(form, units, symmetry), source.load(path)
+    if separator is not None and len(separator := {"tab": "\t", "\\t": "\t"}.get(separator, separator)) != 1:
+        raise ValueError(f"--separator takes one character, or tab, not {separator!r}.")
+    conditions, codes = _listed(where, False), {cells.key(str(code)) for code in _listed(missing, False)}
+    by_names, group_names = _listed(by), _listed(groups)
+    as_text = [*by_names, *group_names, *(c.column for c in map(Condition.parse, conditions) if c.on_text)]
+    table = _table(content, written, sheet, encoding, separator, skip, codes, as_text)
+    chosen = choose_columns(table, written, _listed(columns), set(map(table.header.find, as_text)))
+    labels, replicates = (labels_of(table, names) if names else None for names in (by_names, group_names))
+    rows, total, left_out = _select(table, conditions, [each for each in (labels, replicates) if each is not None])
+
+    roles = [role if written.angular else None for role in written.roles or ["angle"] * len(chosen)]
+    parts, marked = zip(*(numbers(table, c, rows, role, codes) for c, role in zip(chosen, roles, strict=True)), strict=True)
+    values = np.stack(parts).T  # a column at a time is the fast way through what follows
+    incomplete = np.isnan(values).any(axis=1)
+    if incomplete.any():
+        rows, values = rows[~incomplete], values[~incomplete]
+    left_out = {why: n for why, n in (left_out | {"with a missing value": int(incomplete.sum())}).items() if n}
+    if not len(rows):
+        raise ValueError(f"No rows are left: {'; '.join(f'{n} {why}' for why, n in left_out.items()) or 'there are none'}.")
+
+    notes = list(table.notes)
+    if written.angular:
+        units = settle_units(table, written, chosen, values, any(marked))
+        bearings = values[:, [role not in ("latitude", "inclination", "plunge") for role in roles]]
+        written = replace(written, units=units, signed=bool(bearings.min() < 0))
+        check_angles(table, written, chosen, rows, values, zero_is_north)
+    try:
+        manifold, points = written.read(values)
+    except RowError as error:
+        table.refuse(rows[error.row], error.fault)
+    if isinstance(written, Vectors) and np.abs(row_dot(values, values) - 1).max() > 2 * SLACK:
+        notes.append("each row divided by its length")
+    data = Data(
+        points=np.ascontiguousarray(points),
+        manifold=manifold,
+        form=written,
+        names=tuple(map(table.header.name, chosen)),
+        groups=None if replicates is None else replicates[rows],
+        left_out=left_out,
+        file="standard input" if path == "-" else Path(path).name,
+        sha256=hashlib.sha256(content).hexdigest(),
+        notes=tuple(notes),
+        rows=rows,
+        total=total,
+        labels=labels,
+    )
+    return flipped(data)[0] if flip else data

@@ -1,0 +1,58 @@
+"""The report: one HTML page that needs nothing else."""
+
+import base64
+import io
+import os
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+from manifoldstein.report.findings import Finding, Study
+
+TEMPLATE = Path(__file__).with_name("page.html")
+
+
+def check_destination(path: Path, sources: list[str]) -> None:
+    """Refuse, before the long work, a path that cannot be written or that may hold data."""
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise ValueError(f"--report takes a file name that ends in .html, not {str(path)!r}.")
+    if path.resolve() in [Path(source).resolve() for source in sources]:
+        raise ValueError("--report names the file that holds the data.")
+    if not path.parent.is_dir():
+        raise ValueError(f"The folder for the report, {str(path.parent)!r}, does not exist.")
+
+
+def _pictures(finding: Finding) -> list[str]:
+    """PNG images in base 64: one a panel, so that a narrow page can stack them."""
+    from matplotlib.figure import Figure
+
+    if not (result := finding.located):
+        return []
+    form, images = finding.data.form.name, []
+    for panel in range(len(result.maps.views)) or [None]:
+        figure, image = Figure((5.6, 4.7), layout="constrained"), io.BytesIO()
+        ax = result.plot(figure.subplots(), stereonet=form == "decinc", axial=form == "axial-angles", panel=panel)
+        ax.set_title("")
+        with warnings.catch_warnings(action="ignore"):  # about letters that the font lacks
+            figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+        images.append(base64.b64encode(image.getvalue()).decode())
+    return images
+
+
+def write_page(path: Path, study: Study, command: str, own_version: str) -> None:
+    import jinja2
+
+    template = jinja2.Template(TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    page = template.render(
+        study=study,
+        pictures=list(map(_pictures, study.findings)),
+        command=command,
+        versions={"manifoldstein": own_version} | {name: version(name) for name in ("numpy", "scipy")},
+    )
+    # An earlier report is replaced only by a whole one.
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(page, "utf-8", errors="replace")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
