@@ -8,17 +8,14 @@ from typing import Any
 
 import manifoldstein as ms
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.orientations import Orientations
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
 from manifoldstein.hypothesis.comparison import is_model
 from manifoldstein.io.data import Data
 
 
-def _crystal(space: Manifold) -> bool:
-    return bool(getattr(space, "symmetry", None))
-
-
 def _on(kind: type, least: int = 1, most: float = float("inf")) -> Callable[[Manifold], bool]:
-    return lambda space: isinstance(space, kind) and least <= space.dim <= most and not _crystal(space)
+    return lambda space: isinstance(space, kind) and least <= space.dim <= most
 
 
 # For each name, the class and the manifolds that it suits.
@@ -42,7 +39,7 @@ FAMILIES: dict[str, tuple[Any, Callable[[Manifold], bool]]] = {
     "isotropic-matrix-fisher": (ms.IsotropicMatrixFisher, _on(OrthonormalMatrices)),
     "matrix-fisher": (ms.MatrixFisher, _on(OrthonormalMatrices)),
     "matrix-bingham": (ms.MatrixBingham, _on(ms.Stiefel)),
-    "symmetric-fisher": (ms.SymmetricFisher, _crystal),
+    "symmetric-fisher": (ms.SymmetricFisher, _on(Orientations)),
     "normal": (ms.Normal, _on(ms.Euclidean)),
 }
 USUAL_MIXTURES = ("von-mises", "von-mises-fisher")
@@ -63,7 +60,9 @@ def _own_model(path: str, name: str) -> Any:
     except Exception as error:  # the user's code
         raise ValueError(f"{Path(path).name} could not be run: {type(error).__name__}: {error}") from None
     if not is_model(found.get(name)):
-        raise ValueError(f"{Path(path).name} must set {name or 'a name after the colon'} to a Model or a family.")
+        raise ValueError(
+            f"{Path(path).name} must set {name or 'a name after the colon'} to a Model or a family."
+        )
     return found[name]
 
 
@@ -87,7 +86,9 @@ def model_named(spec: str, data: Data) -> tuple[str, Any]:
     name, _, text = spec.partition(":")
     if (name := name.strip().lower()) not in _suited(data.manifold):
         choices = ", ".join(_suited(data.manifold))
-        raise ValueError(f"For data on {data.manifold}, --model can be {choices} or file.py:name, not {name!r}.")
+        raise ValueError(
+            f"For data on {data.manifold}, --model can be {choices} or file.py:name, not {name!r}."
+        )
     settings = _settings(text)
     count = settings.pop("components", 1)
     fixed = {key: data.native(key, value) for key, value in settings.items()}

@@ -19,7 +19,9 @@ MOST_LABELS = 1000
 
 
 def _read(options: Namespace, most: int) -> list[Data]:
-    sources = [{"path": path} for path in options.files] + [EXAMPLES[name] for name in [options.example] if name]
+    sources = [{"path": path} for path in options.files] + [
+        EXAMPLES[name] for name in [options.example] if name
+    ]
     if not 1 <= len(sources) <= most:
         raise ValueError(f"{options.command} takes one file{' or two' * (most > 1)}, not {len(sources)}.")
     given = {name: value for name in READING if (value := getattr(options, name)) is not None}
@@ -40,8 +42,9 @@ def _locate(test: Callable[..., ms.LocationResult], data: Data, other: Any, **op
 
     # A DataFrame carries the columns' names to the plots.
     named = isinstance(data.manifold, ms.Torus | ms.Euclidean) and data.points.ndim == 2
+    names = ["2 × " * (data.form.name == "axial-angles") + name for name in data.names]
     try:
-        return test(pd.DataFrame(data.points, columns=data.names) if named else data.points, other, **options)
+        return test(pd.DataFrame(data.points, columns=names) if named else data.points, other, **options)
     except ValueError as error:
         return str(error)
 
@@ -100,17 +103,24 @@ def _two_samples(samples: list[Data], options: Namespace) -> tuple[list[Data], d
     if not options.flip or options.paired:
         raise ValueError("Give two files, or one file and --by, or --flip alone for the reversal test.")
     minor = minor_polarity(samples[0].points)
-    return readings, {"the commoner polarity": readings[0].take(~minor), "the rarer one, inverted": readings[0].take(minor)}
+    return readings, {
+        "the commoner polarity": readings[0].take(~minor),
+        "the rarer one, inverted": readings[0].take(minor),
+    }
 
 
 def _pairs(x: Data, y: Data) -> tuple[Data, Data]:
     """Rows are matched by their place in the file, so that a gap drops its pair and shifts no other."""
     if x.total != y.total:
-        raise ValueError(f"--paired needs the same number of rows in both samples, not {x.total} and {y.total}.")
+        raise ValueError(
+            f"--paired needs the same number of rows in both samples, not {x.total} and {y.total}."
+        )
     _, x_rows, y_rows = np.intersect1d(x.rows, y.rows, return_indices=True)
     x, y = x.take(x_rows), y.take(y_rows)
     if x.groups is not None and (x.groups != y.groups).any():
-        raise ValueError("--paired matches rows in order, but their --groups differ. Sort both samples alike.")
+        raise ValueError(
+            "--paired matches rows in order, but their --groups differ. Sort both samples alike."
+        )
     return x, y
 
 
@@ -119,7 +129,11 @@ def two_sample(options: Namespace) -> Study:
 
     readings, parts = _two_samples(_read(options, 2), options)
     x, y = parts.values()
-    if x.names != y.names and {*map(str.casefold, x.names)} == {*map(str.casefold, y.names)} and not x.form.roles:
+    if (
+        x.names != y.names
+        and {*map(str.casefold, x.names)} == {*map(str.casefold, y.names)}
+        and not x.form.roles
+    ):
         order = [[*map(str.casefold, y.names)].index(name.casefold()) for name in x.names]
         if order != sorted(order):
             raise ValueError("The files have the same columns in different orders. Name them with --columns.")

@@ -13,7 +13,21 @@ from manifoldstein.geometry.forms import FORMS, TURNS
 from manifoldstein.io.examples import EXAMPLES
 
 # The flags that `read` takes under the same names.
-READING = "form columns units where by groups missing symmetry zero_is_north sheet separator skip encoding".split()
+READING = [
+    "form",
+    "columns",
+    "units",
+    "where",
+    "by",
+    "groups",
+    "missing",
+    "symmetry",
+    "zero_is_north",
+    "sheet",
+    "separator",
+    "skip",
+    "encoding",
+]
 MODEL_SYNTAX = """
   von-mises:kappa=2             holds a parameter fixed
   von-mises-fisher:mu=[0,60]    a direction is written like a row of the file
@@ -62,7 +76,9 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=ms.__version__)
     commands = top.add_subparsers(dest="command", required=True)
     forms = "forms:\n" + "\n".join(f"  {name:17}{form.convention}" for name, form in FORMS.items())
-    models = "models:\n" + textwrap.indent(textwrap.fill(", ".join(FAMILIES), 76, break_on_hyphens=False), "  ")
+    models = "models:\n" + textwrap.indent(
+        textwrap.fill(", ".join(FAMILIES), 76, break_on_hyphens=False), "  "
+    )
 
     def command(name: str, files: str, purpose: str, epilog: str) -> argparse.ArgumentParser:
         made = commands.add_parser(
@@ -74,11 +90,20 @@ def parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        made.add_argument("files", nargs="*", metavar="FILE", help="a text table, xlsx or npy; - is standard input")
+        made.add_argument(
+            "files", nargs="*", metavar="FILE", help="a text table, xlsx or npy; - is standard input"
+        )
         return made
 
-    check = command("check", "FILE", "fit models to a file, test them and rank them", f"{forms}\n\n{models}\n{MODEL_SYNTAX}")
-    check.add_argument("--model", action="append", metavar="NAME", help="may be repeated; default: the usual ones")
+    check = command(
+        "check",
+        "FILE",
+        "fit models to a file, test them and rank them",
+        f"{forms}\n\n{models}\n{MODEL_SYNTAX}",
+    )
+    check.add_argument(
+        "--model", action="append", metavar="NAME", help="may be repeated; default: the usual ones"
+    )
     _add_shared(check, "test the rows of each label apart", "invert the directions of the rarer polarity")
     two = command("two-sample", "FILE [FILE]", "test whether two samples have the same distribution", forms)
     two.add_argument("--paired", action="store_true", help="the samples' rows are matched in order")

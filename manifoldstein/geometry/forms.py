@@ -148,10 +148,6 @@ class Vectors(Form):
         return points
 
 
-def _rotations(side: int, symmetry: str | None) -> Manifold:
-    return SpecialOrthogonal(side, symmetry=symmetry) if symmetry else SpecialOrthogonal(side)
-
-
 class Rotations(Form):
     """Whatever SciPy's Rotation converts."""
 
@@ -169,7 +165,7 @@ class Rotations(Form):
             rotations = Rotation.from_rotvec(values * self.radians)
         else:
             rotations = Rotation.from_euler(self._sequence, values * self.radians)
-        return _rotations(3, self.symmetry), rotations.as_matrix()
+        return SpecialOrthogonal(3, self.symmetry), rotations.as_matrix()
 
     def write(self, points: Array) -> Array:
         from scipy.spatial.transform import Rotation
@@ -203,7 +199,7 @@ class Matrices(Form):
         _, d, k = points.shape
         for row in np.flatnonzero(np.linalg.det(points) < 0)[:1] if d == k else ():
             raise RowError(row, "is a reflection, not a rotation. Check the order of --columns.")
-        manifold = _rotations(d, self.symmetry) if d == k else Stiefel(d, k)
+        manifold = SpecialOrthogonal(d, self.symmetry) if d == k else Stiefel(d, k)
         return manifold, manifold.project(points)
 
     def write(self, points: Array) -> Array:

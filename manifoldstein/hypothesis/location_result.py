@@ -16,7 +16,7 @@ from manifoldstein.locations.search import Training
 from manifoldstein.models.model import brief
 from manifoldstein.plots.bars import plot_ranking
 from manifoldstein.plots.null import plot_null
-from manifoldstein.plots.panels import plot_panels
+from manifoldstein.plots.panels import plot_panels, undoubled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -135,7 +135,15 @@ class LocationResult(Result):
             lines.append(f"most telling coordinates: {top}")
         return lines
 
-    def plot(self, ax: "Axes | None" = None, *, kind: str = "misfit", stereonet: bool = False) -> "Axes":
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        kind: str = "misfit",
+        stereonet: bool = False,
+        axial: bool = False,
+        panel: int | None = None,
+    ) -> "Axes":
         """Draw the result.
 
         Parameters
@@ -147,6 +155,10 @@ class LocationResult(Result):
             location, with the first held. "null" shows the statistic in its null distribution.
         stereonet : bool
             Draw directions as declination and inclination (x north, y east, z down), and not on a map.
+        axial : bool
+            Draw points of the circle as the undirected lines whose doubled angles they are.
+        panel : int, optional
+            Draw only this one of the misfit's panels, counted from 0.
         """
         title = f"{self.test}, p = {self.pvalue:.3g}"
         if kind == "null":
@@ -154,7 +166,9 @@ class LocationResult(Result):
         if kind == "ranking" or (kind == "misfit" and not self.maps.views):
             return plot_ranking(self.ranking, title, ax)
         if kind == "misfit":
-            return plot_panels(self.maps.misfit, title, stereonet, ax)
+            panels = self.maps.misfit if panel is None else [self.maps.misfit[panel]]
+            lines = [undoubled(each) if axial and each.nodes.ndim == 1 else each for each in panels]
+            return plot_panels(lines, title, stereonet, ax)
         if kind == "criterion":
             return plot_panels([self.maps.criterion()], title, stereonet, ax)
         raise ValueError(f"kind must be 'misfit', 'criterion', 'ranking' or 'null', not {kind!r}.")

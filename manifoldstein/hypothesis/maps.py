@@ -21,9 +21,14 @@ MOST_KEPT = 30_000  # rows that a result may hold, so that its maps need only be
 MOST_DRAWN = 1500
 
 
+def _singly(space: Manifold, points: Array) -> Array:
+    """One point a row, though a view may have several."""
+    return points.reshape(-1, *space.shape)
+
+
 def local_width(space: Manifold, points: Array, most: float) -> float:
     """A bandwidth, at most `most`, within which the excess of points tells of one neighbourhood."""
-    return min(most, distance_quantiles(space, points, [0.1])[0] / 1.5)
+    return min(most, distance_quantiles(space, _singly(space, points), [0.1])[0] / 1.5)
 
 
 def local_excess(
@@ -36,7 +41,9 @@ def local_excess(
     embedded, kernel = space.embed(nodes), GaussianKernel(width)
 
     def features(rows: Array) -> Array:
-        values = kernel.profile(squared_distances(space.embed(points[rows]), embedded), 0)
+        values = kernel.profile(squared_distances(space.embed(_singly(space, points[rows])), embedded), 0)
+        if len(values) > len(rows):
+            values = values.reshape(len(rows), -1, len(nodes)).sum(axis=1)
         return np.hstack([values, values**2])
 
     both = design.partition.sums(features, 2 * len(nodes), min(4096, max(64, 50_000 // len(nodes))))
@@ -95,8 +102,8 @@ class Maps:
         assert self._design is not None
         locations, shown, points = np.split(view.points, self._counts)
         panel = Panel(
-            replace(view, points=shown.copy()),
-            locations.copy(),
+            replace(view, points=_singly(view.space, shown).copy()),
+            _singly(view.space, locations)[:: locations[0].size // nodes[0].size].copy(),
             nodes,
             self._reference_name,
             self._model_contours,

@@ -4,9 +4,30 @@ import math
 import re
 import unicodedata
 
-_MARKS = "NA N/A NaN <NA> NULL None MM - -- — – . ? #N/A #DIV/0! #VALUE! #NUM! #REF! #NAME? #NULL!".split()
+_MARKS = [
+    "NA",
+    "N/A",
+    "NaN",
+    "<NA>",
+    "NULL",
+    "None",
+    "MM",
+    "-",
+    "--",
+    "—",
+    "–",
+    ".",
+    "?",
+    "#N/A",
+    "#DIV/0!",
+    "#VALUE!",
+    "#NUM!",
+    "#REF!",
+    "#NAME?",
+    "#NULL!",
+]
 MISSING = {"", *_MARKS, *map(str.lower, _MARKS)}
-_POINTS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw".split()
+_POINTS = ["n", "nne", "ne", "ene", "e", "ese", "se", "sse", "s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"]
 COMPASS = {word: 22.5 * index for index, word in enumerate(_POINTS)}
 
 _UNSIGNED = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)"
@@ -64,7 +85,9 @@ def kind(cell: str) -> str:
     cell = key(cell)
     if cell in MISSING:
         return "missing"
-    if number(cell) is not None or (len(cell) < 100 and _SEXAGESIMAL.fullmatch(cell) and not cell[0].isalpha()):
+    if number(cell) is not None or (
+        len(cell) < 100 and _SEXAGESIMAL.fullmatch(cell) and not cell[0].isalpha()
+    ):
         return "number"
     # N1 may be a column's name.
     named = any(degrees(cell, role) is not None for role in ("angle", "latitude", "longitude"))

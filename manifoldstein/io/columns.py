@@ -27,7 +27,9 @@ ROLES = {
     "phi2": r"\b(phi ?2|euler ?3)\b",
 }
 AIRCRAFT = {"angle about x": r"\broll\b", "angle about y": r"\bpitch\b", "angle about z": r"\byaw\b"}
-NO_COORDINATE = r"\b(id|no|n|t|site|group|time\w*|date|year|month|day|hour|w?spe*d|depth|count|weight|m/s|mph)\b"
+NO_COORDINATE = (
+    r"\b(id|no|n|t|site|group|time\w*|date|year|month|day|hour|w?spe*d|depth|count|weight|m/s|mph)\b"
+)
 CODES = (-1, -9, -9.9, -99, -99.9)  # for no value, which are angles too
 
 
@@ -37,7 +39,12 @@ def _named(table: Table, column: int, pattern: str | None) -> bool:
 
 def _counts_rows(table: Table, column: int) -> bool:
     values = table.frame[column].iloc[:50].dropna().to_numpy()
-    return table.is_parsed(column) and len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return (
+        table.is_parsed(column)
+        and len(values) > 3
+        and values[0] in (0, 1)
+        and bool((np.diff(values) == 1).all())
+    )
 
 
 def _default_columns(table: Table, form: Form, labels: set[int]) -> list[int]:
@@ -53,7 +60,11 @@ def _default_columns(table: Table, form: Form, labels: set[int]) -> list[int]:
             "Pass --separator ',' for two columns, or --separator ';' for one."
         )
     numeric = [column for column in numeric if len(numeric) == 1 or not _counts_rows(table, column)]
-    doubtful = len(numeric) > 1 and not isinstance(form, Numbers) and any(_named(table, c, NO_COORDINATE) for c in numeric)
+    doubtful = (
+        len(numeric) > 1
+        and not isinstance(form, Numbers)
+        and any(_named(table, c, NO_COORDINATE) for c in numeric)
+    )
     for column, role in zip(numeric, form.roles, strict=False):
         doubtful |= any(_named(table, column, AIRCRAFT[other]) for other in AIRCRAFT if other != role)
     if doubtful or not numeric or len(numeric) != (len(form.roles) or len(numeric)):
@@ -75,7 +86,9 @@ def choose_columns(table: Table, form: Form, names: Sequence[str | int], labels:
     if len(set(columns)) < len(columns):
         raise ValueError("--columns names a column twice.")
     if form.roles and len(columns) != len(form.roles):
-        raise ValueError(f"{form.name} takes {len(form.roles)} --columns ({', '.join(form.roles)}), not {len(columns)}.")
+        raise ValueError(
+            f"{form.name} takes {len(form.roles)} --columns ({', '.join(form.roles)}), not {len(columns)}."
+        )
     rivals = {*form.roles, *(("strike", "dip direction") if "dip" in form.roles else ())}
     for column, role in zip(columns, form.roles, strict=False):
         for other in sorted(rivals - {role}):
@@ -87,7 +100,9 @@ def choose_columns(table: Table, form: Form, names: Sequence[str | int], labels:
     return columns
 
 
-def numbers(table: Table, column: int, rows: Array, role: str | None, missing: set[str]) -> tuple[Array, bool]:
+def numbers(
+    table: Table, column: int, rows: Array, role: str | None, missing: set[str]
+) -> tuple[Array, bool]:
     """The column's values in some rows, with NaN for none, and whether cells are marked as degrees.
 
     `role` is None unless the values are angles.
@@ -115,7 +130,9 @@ def numbers(table: Table, column: int, rows: Array, role: str | None, missing: s
             for mark in marks.keys() & set(cell) if value == value else ():
                 marks[mark].append(code)
         foreign = marks["," if table.decimal == "." else "."]
-        if foreign and (all(marks.values()) or (not role and all(cells.THOUSANDS.fullmatch(texts[c]) for c in foreign))):
+        if foreign and (
+            all(marks.values()) or (not role and all(cells.THOUSANDS.fullmatch(texts[c]) for c in foreign))
+        ):
             table.refuse(
                 rows[np.argmax(codes == foreign[0])],
                 f"has {texts[foreign[0]]!r} in the column {name!r}, where the mark may be for decimals or for "
@@ -123,7 +140,9 @@ def numbers(table: Table, column: int, rows: Array, role: str | None, missing: s
             )
         values = meanings[codes]
     for row in np.flatnonzero(np.abs(values) > 1e100)[:1]:
-        table.refuse(rows[row], f"has {values[row]:g} in the column {name!r}. Leave the cell empty if it has no value.")
+        table.refuse(
+            rows[row], f"has {values[row]:g} in the column {name!r}. Leave the cell empty if it has no value."
+        )
     for number in {cells.number(code) for code in missing} - {None}:
         values = np.where(values == number, np.nan, values)
     return values, marked
@@ -131,11 +150,17 @@ def numbers(table: Table, column: int, rows: Array, role: str | None, missing: s
 
 def settle_units(table: Table, form: Form, columns: list[int], values: Array, marked: bool) -> str:
     """The units as given or as the file states them. Geographic angles past 2π can only be degrees."""
-    stated = {units for column in columns for units in table.header.units(column)} | ({"degrees"} if marked else set())
+    stated = {units for column in columns for units in table.header.units(column)} | (
+        {"degrees"} if marked else set()
+    )
     if len(stated) > 1:
-        raise ValueError(f"The columns {table.header.listing(columns)} mix degrees and radians. Convert one kind.")
+        raise ValueError(
+            f"The columns {table.header.listing(columns)} mix degrees and radians. Convert one kind."
+        )
     if form.units and stated and form.units not in stated:
-        raise ValueError(f"--units says {form.units}, but the file says {stated.pop()} in {table.header.listing(columns)}.")
+        raise ValueError(
+            f"--units says {form.units}, but the file says {stated.pop()} in {table.header.listing(columns)}."
+        )
     if form.units or stated:
         return form.units or stated.pop()
     if (isinstance(form, TwoAngles) or form.name == "bunge") and np.median(np.abs(values).max(axis=1)) > 7:
@@ -143,14 +168,20 @@ def settle_units(table: Table, form: Form, columns: list[int], values: Array, ma
     raise ValueError("Say how the angles are written: --units degrees or --units radians.")
 
 
-def check_angles(table: Table, form: Form, columns: list[int], rows: Array, values: Array, zero_is_north: bool) -> None:
+def check_angles(
+    table: Table, form: Form, columns: list[int], rows: Array, values: Array, zero_is_north: bool
+) -> None:
     """Refuse values that may be codes and not angles."""
     for column, angles in zip(columns, values.T, strict=True):
         low, high, name = angles.min(), angles.max(), table.header.name(column)
         lone = low in CODES and form.units == "degrees" and high > 180 and (angles[angles < 0] == low).all()
         if lone or max(high, -low) > 1.001 * form.turn:
             row = np.argmax(angles == low if lone else np.abs(angles) > 1.001 * form.turn)
-            fault = "the only negative value among angles past 180" if lone else f"more than a full turn in {form.units}"
+            fault = (
+                "the only negative value among angles past 180"
+                if lone
+                else f"more than a full turn in {form.units}"
+            )
             other = "write it as a positive angle" if lone else "check --units and --columns"
             table.refuse(
                 rows[row],

@@ -50,7 +50,11 @@ class Data:
         return np.array(self.points, dtype=dtype, copy=copy)
 
     def __repr__(self) -> str:
-        names = ", ".join(self.names) if len(self.names) <= 12 else f"{self.names[0]} to {self.names[-1]} ({len(self.names)} columns)"
+        names = (
+            ", ".join(self.names)
+            if len(self.names) <= 12
+            else f"{self.names[0]} to {self.names[-1]} ({len(self.names)} columns)"
+        )
         units = f", in {self.form.units}" * self.form.angular
         reasons = "; ".join(f"{count} {reason}" for reason, count in self.left_out.items())
         return (
@@ -73,7 +77,9 @@ class Data:
         ranks, totals, kept = whole.cumcount().to_numpy(), whole.size(), self.labels[self.rows]
         members = pd.Series(kept).groupby(kept, sort=False).indices
         return {
-            label: replace(self.take(rows), rows=ranks[self.rows[rows]], total=int(totals[label]), labels=None)
+            label: replace(
+                self.take(rows), rows=ranks[self.rows[rows]], total=int(totals[label]), labels=None
+            )
             for label, rows in sorted(members.items(), key=lambda item: item[1][0])
         }
 
@@ -93,7 +99,10 @@ class Data:
         by the concentrations that go with those.
         """
         if hasattr(model, "components"):
-            return {"weights": model.weights.tolist(), "components": list(map(self.parameters, model.components))}
+            return {
+                "weights": model.weights.tolist(),
+                "components": list(map(self.parameters, model.components)),
+            }
         shown = dict(model.parameters)
         if isinstance(self.form, Numbers):
             return shown
@@ -119,7 +128,9 @@ class Data:
             return value
         size = len(self.names)
         if np.size(value) != size:
-            raise ValueError(f"{name} takes {size} numbers in brackets, like a row of the file, not {value!r}.")
+            raise ValueError(
+                f"{name} takes {size} numbers in brackets, like a row of the file, not {value!r}."
+            )
         try:
             return self.form.read(np.array(value, dtype=float).reshape(1, size))[1][0]
         except ValueError as error:
@@ -164,7 +175,9 @@ def to_points(values: Any, form: str, *, units: str | None = None) -> Array:
     written, rows = _converter(form, units), flatten(np.atleast_1d(np.asarray(values, dtype=float)))
     require_finite(rows, "The sample", "Leave out rows with missing values.")
     if written.roles and rows.shape[1] != len(written.roles):
-        raise ValueError(f"A row of {form} is {', '.join(written.roles)}, but the shape is {np.shape(values)}.")
+        raise ValueError(
+            f"A row of {form} is {', '.join(written.roles)}, but the shape is {np.shape(values)}."
+        )
     return written.read(rows)[1]
 
 

@@ -12,7 +12,14 @@ from manifoldstein.io import cells
 from manifoldstein.io.source import limit_columns
 
 WIDE_GAP = "  "  # two spaces or more, between cells that may hold one
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces", WIDE_GAP: "wide gaps"}
+SEPARATORS = {
+    "\t": "tabs",
+    ";": "semicolons",
+    "|": "bars",
+    ",": "commas",
+    " ": "spaces",
+    WIDE_GAP: "wide gaps",
+}
 # Spreadsheet errors start with # too.
 COMMENT = r"[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|%|//|@|```|sep=.$)"
 UNITS = {"degrees": r"°|\bdeg(rees?|t)?\b", "radians": r"\brad(ians?|s)?\b"}
@@ -82,7 +89,9 @@ def _names_first(headers: list[list[str]]) -> list[list[str]]:
     return sorted(reversed(headers), key=names, reverse=True)
 
 
-def _arrange(lines: list[str], comments: dict[int, str], separator: str, kind: Callable[[str], str]) -> Layout | None:
+def _arrange(
+    lines: list[str], comments: dict[int, str], separator: str, kind: Callable[[str], str]
+) -> Layout | None:
     """The table that one separator gives, if it holds numbers."""
     rows = {first: row for first, _, row in records(lines, separator) if filled(row)}
     values = ("number", "compass")
@@ -141,7 +150,13 @@ def _arrange(lines: list[str], comments: dict[int, str], separator: str, kind: C
         line -= 1
     body = [row for line, row in rows.items() if line >= start]
     commas = any(re.fullmatch(r"-?\d+,\d+", row[index].strip()) for row in later for index in numeric)
-    score = named or bool(headers), all(map(fits, body)), separator in "\t;|" and width > 1, len(numeric), -width
+    score = (
+        named or bool(headers),
+        all(map(fits, body)),
+        separator in "\t;|" and width > 1,
+        len(numeric),
+        -width,
+    )
     names = _names_first([(row + [""] * width)[:width] for _, row in sorted(headers.items())])
     decimal = "," if commas and separator == ";" else "."
     return Layout(separator, width, used, numeric, names, start, decimal, score, fault)
@@ -150,7 +165,11 @@ def _arrange(lines: list[str], comments: dict[int, str], separator: str, kind: C
 def find_layout(text: str, separator: str | None, skip: int, missing: set[str]) -> Layout:
     """The best of the layouts that the separators give."""
     lines, comments = _head(text, skip)
-    kind = cache(lambda cell: "missing" if cells.key(cell) in missing and cells.kind(cell) == "text" else cells.kind(cell))
+    kind = cache(
+        lambda cell: (
+            "missing" if cells.key(cell) in missing and cells.kind(cell) == "text" else cells.kind(cell)
+        )
+    )
     layouts = []
     for mark in [separator] if separator else SEPARATORS:
         try:

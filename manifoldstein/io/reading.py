@@ -39,7 +39,12 @@ def _table(
         return replace(table, notes=[f"sheet {name}", *table.notes])
     text, encoding = source.decode(content, encoding)
     table = text_table(text, separator, skip, missing, labels, "Line")
-    return replace(table, notes=table.notes + [f"taken for {encoding}, which --encoding changes"] * (not encoding.lower().startswith(("utf", "ascii"))))
+    return replace(
+        table,
+        notes=table.notes
+        + [f"taken for {encoding}, which --encoding changes"]
+        * (not encoding.lower().startswith(("utf", "ascii"))),
+    )
 
 
 def _select(table: Table, where: list[str], labels: list[Array]) -> tuple[Array, int, dict[str, int]]:
@@ -130,17 +135,25 @@ def read(
     table = _table(content, written, sheet, encoding, separator, skip, codes, as_text)
     chosen = choose_columns(table, written, _listed(columns), set(map(table.header.find, as_text)))
     labels, replicates = (labels_of(table, names) if names else None for names in (by_names, group_names))
-    rows, total, left_out = _select(table, conditions, [each for each in (labels, replicates) if each is not None])
+    rows, total, left_out = _select(
+        table, conditions, [each for each in (labels, replicates) if each is not None]
+    )
 
     roles = [role if written.angular else None for role in written.roles or ["angle"] * len(chosen)]
-    parts, marked = zip(*(numbers(table, c, rows, role, codes) for c, role in zip(chosen, roles, strict=True)), strict=True)
+    parts, marked = zip(
+        *(numbers(table, c, rows, role, codes) for c, role in zip(chosen, roles, strict=True)), strict=True
+    )
     values = np.stack(parts).T  # a column at a time is the fast way through what follows
     incomplete = np.isnan(values).any(axis=1)
     if incomplete.any():
         rows, values = rows[~incomplete], values[~incomplete]
-    left_out = {why: n for why, n in (left_out | {"with a missing value": int(incomplete.sum())}).items() if n}
+    left_out = {
+        why: n for why, n in (left_out | {"with a missing value": int(incomplete.sum())}).items() if n
+    }
     if not len(rows):
-        raise ValueError(f"No rows are left: {'; '.join(f'{n} {why}' for why, n in left_out.items()) or 'there are none'}.")
+        raise ValueError(
+            f"No rows are left: {'; '.join(f'{n} {why}' for why, n in left_out.items()) or 'there are none'}."
+        )
 
     notes = list(table.notes)
     if written.angular:

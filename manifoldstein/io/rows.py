@@ -53,7 +53,9 @@ class Condition:
             undated = np.array([bool(text) and not DATE.match(text) for text in texts])
             for row in rows[undated[codes[rows]]][:1]:
                 table.refuse(row, f"has {texts[codes[row]]!r}, and --where needs dates like 2024-01-31.")
-            passes = [bool(text) and ORDERS[self.relation](text[: len(self.value)], self.value) for text in texts]
+            passes = [
+                bool(text) and ORDERS[self.relation](text[: len(self.value)], self.value) for text in texts
+            ]
             return np.asarray(np.array(passes)[codes[rows]])
         meanings = list(map(_meaning, texts))
         choices = [self.value] if _meaning(self.value) in meanings else self.value.split(",")
@@ -62,7 +64,9 @@ class Condition:
                 known = ", ".join(map(repr, texts[:-1][:12])) + ", ..." * (len(texts) > 13)
                 raise ValueError(f"The column {self.column!r} never has {choice!r}. It has: {known}.")
         wanted = set(map(_meaning, choices))
-        return np.asarray(np.array([each in wanted for each in meanings])[codes[rows]] ^ (self.relation == "!="))
+        return np.asarray(
+            np.array([each in wanted for each in meanings])[codes[rows]] ^ (self.relation == "!=")
+        )
 
 
 def labels_of(table: Table, names: list[str]) -> Array:
@@ -72,6 +76,10 @@ def labels_of(table: Table, names: list[str]) -> Array:
         codes, texts = table.texts(table.header.find(name))
         spellings = {text.casefold(): text for text in reversed(texts)}
         pairs, combined = np.unique(combined * len(texts) + codes % len(texts), return_inverse=True)
-        parts = ((joined[pair // len(texts)], spellings[texts[pair % len(texts)].casefold()]) for pair in pairs)
-        joined = np.array([old and new and f"{old}, {new}" if index else new for old, new in parts], dtype=object)
+        parts = (
+            (joined[pair // len(texts)], spellings[texts[pair % len(texts)].casefold()]) for pair in pairs
+        )
+        joined = np.array(
+            [old and new and f"{old}, {new}" if index else new for old, new in parts], dtype=object
+        )
     return np.asarray(joined[combined])

@@ -21,12 +21,16 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
 
 def limit_size(size: int) -> None:
     if size > MOST_BYTES:
-        raise ValueError(f"The file holds more than the limit of {MOST_BYTES // 10**6} MB. Keep fewer columns.")
+        raise ValueError(
+            f"The file holds more than the limit of {MOST_BYTES // 10**6} MB. Keep fewer columns."
+        )
 
 
 def limit_columns(count: int) -> None:
     if count > MOST_COLUMNS:
-        raise ValueError(f"The file has {count} columns, and the limit is {MOST_COLUMNS}. A row is one point.")
+        raise ValueError(
+            f"The file has {count} columns, and the limit is {MOST_COLUMNS}. A row is one point."
+        )
 
 
 def load(path: str | os.PathLike[str]) -> bytes:
@@ -49,7 +53,9 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     try:
         text = content.decode(encoding)
     except (UnicodeError, LookupError):
-        raise ValueError(f"The file cannot be read as {encoding}. Name its encoding with --encoding.") from None
+        raise ValueError(
+            f"The file cannot be read as {encoding}. Name its encoding with --encoding."
+        ) from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.removeprefix("\ufeff").replace("\0", ""), encoding
@@ -91,12 +97,16 @@ def workbook_text(content: bytes, sheet: str | None) -> tuple[str, str]:
         raise ValueError(f"The file is an archive, but no readable xlsx workbook ({error}).") from None
     limit_size(size)
     if len(sheets) != 1:
-        raise ValueError(f"Choose a sheet that holds data with --sheet. The workbook has: {', '.join(names)}.")
+        raise ValueError(
+            f"Choose a sheet that holds data with --sheet. The workbook has: {', '.join(names)}."
+        )
     ((name, rows),) = sheets.items()
     width = max(index + 1 for row in rows for index, cell in enumerate(row) if cell)
     limit_size(width * sum(map(any, rows)))
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows((row + [""] * width)[:width] if any(row) else [] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(
+        (row + [""] * width)[:width] if any(row) else [] for row in rows
+    )
     return text.getvalue(), name
 
 
@@ -106,5 +116,7 @@ def load_array(content: bytes) -> Array:
     except (ValueError, EOFError, MemoryError) as error:
         raise ValueError(f"The npy file cannot be read: {error}") from None
     if array.ndim == 0 or array.dtype.kind not in "fiu":
-        raise ValueError(f"The npy file must hold rows of real numbers, not {array.dtype} of shape {array.shape}.")
+        raise ValueError(
+            f"The npy file must hold rows of real numbers, not {array.dtype} of shape {array.shape}."
+        )
     return np.asarray(array, dtype=float)

@@ -13,7 +13,17 @@ import numpy as np
 
 from manifoldstein.arrays import Array, flatten
 from manifoldstein.io import cells, source
-from manifoldstein.io.layout import SEPARATORS, UNITS, WIDE_GAP, Layout, close_gaps, comment_pattern, filled, find_layout, records
+from manifoldstein.io.layout import (
+    SEPARATORS,
+    UNITS,
+    WIDE_GAP,
+    Layout,
+    close_gaps,
+    comment_pattern,
+    filled,
+    find_layout,
+    records,
+)
 
 SUMMARY = r"(grand |sub)?(totals?|sum|summe|mean|average|avg|median|min|max|count|std|sd|stdev):?"
 
@@ -58,7 +68,9 @@ class Header:
         if len(matches := numbered or matches) == 1:
             return matches[0]
         if matches:
-            raise ValueError(f"Columns {[m + 1 for m in matches]} are all named {name!r}. Give one by its number.")
+            raise ValueError(
+                f"Columns {[m + 1 for m in matches]} are all named {name!r}. Give one by its number."
+            )
         known = f"Its columns are: {self.listing()}" if self.rows else f"It has {self.width} and no header"
         garbled = " If they are garbled, pass --encoding." * (not known.isascii())
         raise ValueError(f"The file has no column {name!r}. {known}. Numbers from 1 serve as names.{garbled}")
@@ -88,7 +100,9 @@ class Table:
         rows = np.arange(len(self.frame))
         for column in sorted(self.frame, key=self.is_parsed, reverse=True):
             part = self.frame[column] if len(rows) == len(self.frame) else self.frame[column].iloc[rows]
-            empty = part.isna() if self.is_parsed(column) else part.isna() | (part.astype(str).str.strip() == "")
+            empty = (
+                part.isna() if self.is_parsed(column) else part.isna() | (part.astype(str).str.strip() == "")
+            )
             if not len(rows := rows[empty.to_numpy()]):
                 break
         return rows
@@ -98,7 +112,10 @@ class Table:
         found, worded = [], [column for column in self.frame if not self.is_parsed(column)]
         for row in rows[:-9:-1]:
             labels = [(self.frame[column], self.frame[column].iloc[row]) for column in worded]
-            if not any(re.fullmatch(SUMMARY, cells.key(str(cell))) and (column == cell).sum() == 1 for column, cell in labels):
+            if not any(
+                re.fullmatch(SUMMARY, cells.key(str(cell))) and (column == cell).sum() == 1
+                for column, cell in labels
+            ):
                 break
             found.append(int(row))
         return found
@@ -111,7 +128,9 @@ def _check_records(body: str, layout: Layout) -> None:
         for first, last, row in records(io.StringIO(body), layout.separator):
             line = layout.start + first + 1
             later = "".join(row).split("\n")[1:] if last > first else []
-            if any(part.count(layout.separator) >= layout.used - 1 and re.search(r"\d", part) for part in later):
+            if any(
+                part.count(layout.separator) >= layout.used - 1 and re.search(r"\d", part) for part in later
+            ):
                 raise ValueError(f'Line {line} opens a quote (") that takes in the rows below. Remove it.')
             if filled(row) and not (layout.used <= len(row) and filled(row) <= layout.width):
                 raise ValueError(
@@ -156,13 +175,19 @@ def _parse(body: str, layout: Layout, labels: set[int]) -> Any:
         if separator != " " and '"' not in text and text.count(separator) == len(frame) * (layout.width - 1):
             return frame
     _check_records(body, layout)
-    frame = parse(usecols=columns, index_col=False) if frame is None or not isinstance(frame.index, pd.RangeIndex) else frame
+    frame = (
+        parse(usecols=columns, index_col=False)
+        if frame is None or not isinstance(frame.index, pd.RangeIndex)
+        else frame
+    )
     if frame is None:
         raise ValueError('A quote (") near the end of the file is not closed.')
     return frame
 
 
-def text_table(text: str, separator: str | None, skip: int, missing: set[str], labels: list[str], unit: str) -> Table:
+def text_table(
+    text: str, separator: str | None, skip: int, missing: set[str], labels: list[str], unit: str
+) -> Table:
     """`labels` name the columns that are kept as text, and `unit` is what the user calls a line."""
     source.limit_lines(text)
     layout = find_layout(text, separator, skip, missing)
@@ -181,7 +206,11 @@ def text_table(text: str, separator: str | None, skip: int, missing: set[str], l
         notes.append(f"separated by {SEPARATORS.get(layout.separator, repr(layout.separator))}")
     notes += ["decimal commas"] * (layout.decimal == ",")
     unnamed = not separator and layout.score[0] < 2 and (layout.width == 1 or not layout.headers)
-    paired = unnamed and "," in body[:999] and re.fullmatch(r"(-?\d+,\d+\s+)+", body[:999].rpartition("\n")[0] + "\n")
+    paired = (
+        unnamed
+        and "," in body[:999]
+        and re.fullmatch(r"(-?\d+,\d+\s+)+", body[:999].rpartition("\n")[0] + "\n")
+    )
     frame = _parse(body, layout, {header.find(label) for label in labels})
     return Table(header, frame, place, notes, layout.decimal, bool(paired))
 
@@ -192,4 +221,6 @@ def array_table(array: Array) -> Table:
     rows = flatten(array)
     source.limit_columns(rows.shape[1])
     header = Header([], rows.shape[1], list(range(rows.shape[1])))
-    return Table(header, pd.DataFrame(rows), lambda row: f"Row {row} (from 0)", [f"an array of shape {array.shape}"])
+    return Table(
+        header, pd.DataFrame(rows), lambda row: f"Row {row} (from 0)", [f"an array of shape {array.shape}"]
+    )

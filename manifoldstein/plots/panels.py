@@ -1,6 +1,6 @@
 """Draws data, a model's contours, a map of values and some locations, one panel a view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,6 +35,20 @@ class Panel:
     density: Array | None  # of the reference at the nodes, up to a constant
     values: Array | None = None  # at the nodes: z-scores, or with no threshold a criterion
     threshold: float | None = None  # |z| above which a region is significant over all the panels
+
+
+def undoubled(panel: Panel) -> Panel:
+    """A circle of doubled angles as undirected lines, each of which points both ways."""
+
+    def both_ways(angles: Array) -> Array:
+        return np.concatenate([angles / 2, angles / 2 + np.pi])
+
+    density, values = (None if part is None else np.tile(part, 2) for part in (panel.density, panel.values))
+    data = replace(panel.data, points=both_ways(panel.data.points))
+    locations = panel.locations % (2 * np.pi) / 2
+    return replace(
+        panel, data=data, locations=locations, nodes=both_ways(panel.nodes), density=density, values=values
+    )
 
 
 def _mark_locations(ax: "Axes", places: Array) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from manifoldstein.arrays import Array, normalize
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.orientations import Orientations
 from manifoldstein.geometry.product import Product
 from manifoldstein.geometry.projective import Projective
 from manifoldstein.geometry.sphere import Sphere
@@ -24,15 +25,30 @@ class View:
     """Rows of a sample as points of one of the spaces in DRAWN_WHOLE."""
 
     space: Manifold
-    points: Array
+    points: Array  # in a pole figure (n, m, 3): a crystal has m equivalent poles
     title: str = ""
     labels: tuple[str, ...] = ()
+
+
+def _pole_figures(manifold: Orientations, points: Array) -> list[View]:
+    """Where each of the crystal's axes points, unless the symmetry turns it into an earlier one."""
+    views, seen = [], np.empty((0, 3))
+    for name, orbit in zip("zxy", manifold.group.transpose(2, 0, 1)[[2, 0, 1]], strict=True):
+        poles = orbit[~np.tril(np.abs(orbit @ orbit.T) > 0.999, -1).any(axis=1)]
+        if not (np.abs(seen @ poles[0]) > 0.999).any():
+            views.append(
+                View(Projective(2), poles @ points.swapaxes(1, 2), f"poles of the crystal's {name} axis")
+            )
+        seen = np.vstack([seen, poles])
+    return views
 
 
 def views_of(manifold: Manifold, points: Array, names: tuple[str, ...] | None = None) -> list[View]:
     """The views of packed points. There are none in high dimensions."""
     if manifold in DRAWN_WHOLE:
         return [View(manifold, points, labels=names or ())]
+    if isinstance(manifold, Orientations):
+        return _pole_figures(manifold, points)
     if isinstance(manifold, Product):
         parts = zip(manifold.factors, manifold.unpack(points), strict=True)
         nested = [views_of(factor, factor.pack(part)) for factor, part in parts]

@@ -12,7 +12,11 @@ from manifoldstein.io.data import Data
 from manifoldstein.models.model import describe_parameters
 
 LEVEL = 0.05
-FLAGS = {r"dependence='(\w+)'": r"--dependence \1", r"\bgroups=": "--groups", r" ksd_test and mmd_test do not split\.": ""}
+FLAGS = {
+    r"dependence='(\w+)'": r"--dependence \1",
+    r"\bgroups=": "--groups",
+    r" ksd_test and mmd_test do not split\.": "",
+}
 
 
 def in_flags(message: str) -> str:
@@ -70,11 +74,19 @@ class Finding(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         group = {} if self.label is None else {"group": self.label}
-        return group | self.fields() | ({"locations": self._locations()} if self.located and self.is_rejected else {})
+        return (
+            group
+            | self.fields()
+            | ({"locations": self._locations()} if self.located and self.is_rejected else {})
+        )
 
     def _locations(self) -> list[dict[str, Any]]:
         assert self.located
-        places, z, ratios = self.data.express(self.located.locations), self.located.z_scores, self.located.ratios
+        places, z, ratios = (
+            self.data.express(self.located.locations),
+            self.located.z_scores,
+            self.located.ratios,
+        )
         return [
             {"at": place.tolist(), **({} if z is None or ratios is None else {"z": z[i], "ratio": ratios[i]})}
             for i, place in enumerate(places)
@@ -90,11 +102,15 @@ class Finding(ABC):
             return [f"The most telling columns: {', '.join(name for name, _ in self.located.ranking[:5])}."]
         lines = []
         for number, place in enumerate(self._locations(), 1):
-            at = ", ".join(f"{name} {value:.4g}" for name, value in zip(self.data.names, place["at"], strict=True))
+            at = ", ".join(
+                f"{name} {value:.4g}" for name, value in zip(self.data.names, place["at"], strict=True)
+            )
             if "z" not in place:
                 lines.append(f"Location {number}: {at}.")
             elif abs(place["z"]) >= 2:
-                lines.append(f"Location {number}, near {at}: {more if place['z'] > 0 else fewer} (z = {place['z']:.1f}).")
+                lines.append(
+                    f"Location {number}, near {at}: {more if place['z'] > 0 else fewer} (z = {place['z']:.1f})."
+                )
         return lines or ["The difference is spread out, and is clear at no single place."]
 
     def places(self) -> list[str]:
@@ -129,7 +145,11 @@ class Fit(Finding):
         best = f"{rows[0].name} (p = {_p(rows[0].result.pvalue)})"
         kept = [row.name for row in rows if row.result.pvalue > LEVEL]
         if not kept:
-            opening = f"The data refute {best}." if len(rows) == 1 else f"The data refute all {len(rows)} models. The closest is {best}."
+            opening = (
+                f"The data refute {best}."
+                if len(rows) == 1
+                else f"The data refute all {len(rows)} models. The closest is {best}."
+            )
             return f"{opening} The size of its misfit is {rows[0].result.effect}, where 0.1 is slight and 0.5 is gross."
         refuted = [row.name for row in rows if row.name not in kept]
         return (
@@ -209,7 +229,12 @@ class Difference(Finding):
 
     def fields(self) -> dict[str, Any]:
         sizes = [len(self.data), len(self.other)]
-        return {"n": sizes, "samples": self.names, "statistic": self.result.statistic, "pvalue": self.result.pvalue}
+        return {
+            "n": sizes,
+            "samples": self.names,
+            "statistic": self.result.statistic,
+            "pvalue": self.result.pvalue,
+        }
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,9 @@ def _pictures(finding: Finding) -> list[str]:
     form, images = finding.data.form.name, []
     for panel in range(len(result.maps.views)) or [None]:
         figure, image = Figure((5.6, 4.7), layout="constrained"), io.BytesIO()
-        ax = result.plot(figure.subplots(), stereonet=form == "decinc", axial=form == "axial-angles", panel=panel)
+        ax = result.plot(
+            figure.subplots(), stereonet=form == "decinc", axial=form == "axial-angles", panel=panel
+        )
         ax.set_title("")
         with warnings.catch_warnings(action="ignore"):  # about letters that the font lacks
             figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
@@ -42,7 +44,9 @@ def _pictures(finding: Finding) -> list[str]:
 def write_page(path: Path, study: Study, command: str, own_version: str) -> None:
     import jinja2
 
-    template = jinja2.Template(TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    template = jinja2.Template(
+        TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
     page = template.render(
         study=study,
         pictures=list(map(_pictures, study.findings)),
