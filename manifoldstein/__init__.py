@@ -23,7 +23,7 @@ from manifoldstein.hypothesis.mmd import mmd_test
 from manifoldstein.hypothesis.power_bound import me_power_bound
 from manifoldstein.hypothesis.ranking import Ranking, compare
 from manifoldstein.hypothesis.results import KernelResult
-from manifoldstein.io import *  # noqa: F403
+from manifoldstein.io import Data, from_points, load_lavas, load_wind, read, to_points
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
 from manifoldstein.models.axial import AngularCentralGaussian, Bingham, Watson
 from manifoldstein.models.bivariate_von_mises import BivariateVonMises, CosineVonMises
@@ -54,6 +54,7 @@ __all__ = [
     "ChartOperator",
     "Circle",
     "CosineVonMises",
+    "Data",
     "Euclidean",
     "ExponentialFamily",
     "Family",
@@ -104,14 +105,19 @@ __all__ = [
     "check_stein_identity",
     "compare",
     "efficiency_curve",
+    "from_points",
     "fssd_test",
     "ksd",
     "ksd_test",
+    "load_lavas",
+    "load_wind",
     "me_power_bound",
     "me_test",
     "mmd_test",
     "power",
+    "read",
     "scf_test",
     "stein_kernel",
+    "to_points",
     "truncate",
 ]

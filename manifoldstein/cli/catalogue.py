@@ -18,29 +18,29 @@ def _on(kind: type, least: int = 1, most: float = float("inf")) -> Callable[[Man
     return lambda space: isinstance(space, kind) and least <= space.dim <= most
 
 
-# For each name, the class and the manifolds that it suits.
-FAMILIES: dict[str, tuple[Any, Callable[[Manifold], bool]]] = {
-    "uniform": (ms.Uniform, lambda space: space.compact),
-    "von-mises": (ms.VonMises, _on(ms.Circle)),
-    "wrapped-cauchy": (ms.WrappedCauchy, _on(ms.Circle)),
-    "wrapped-normal": (ms.WrappedNormal, _on(ms.Circle)),
-    "sine-skewed-von-mises": (ms.SineSkewedVonMises, _on(ms.Circle)),
-    "generalized-von-mises": (ms.GeneralizedVonMises, _on(ms.Circle)),
-    "independent-von-mises": (ms.IndependentVonMises, _on(ms.Torus, 2)),
-    "bivariate-von-mises": (ms.BivariateVonMises, _on(ms.Torus, 2, 2)),
-    "cosine-von-mises": (ms.CosineVonMises, _on(ms.Torus, 2, 2)),
-    "multivariate-von-mises": (ms.MultivariateVonMises, _on(ms.Torus, 3)),
-    "von-mises-fisher": (ms.VonMisesFisher, _on(ms.Sphere)),
-    "kent": (ms.Kent, _on(ms.Sphere, 2, 2)),
-    "fisher-bingham": (ms.FisherBingham, _on(ms.Sphere)),
-    "watson": (ms.Watson, _on(ms.Projective)),
-    "bingham": (ms.Bingham, _on(ms.Projective)),
-    "angular-central-gaussian": (ms.AngularCentralGaussian, _on(ms.Projective)),
-    "isotropic-matrix-fisher": (ms.IsotropicMatrixFisher, _on(OrthonormalMatrices)),
-    "matrix-fisher": (ms.MatrixFisher, _on(OrthonormalMatrices)),
-    "matrix-bingham": (ms.MatrixBingham, _on(ms.Stiefel)),
-    "symmetric-fisher": (ms.SymmetricFisher, _on(Orientations)),
-    "normal": (ms.Normal, _on(ms.Euclidean)),
+# For each name, that of the class and the manifolds that it suits.
+FAMILIES: dict[str, tuple[str, Callable[[Manifold], bool]]] = {
+    "uniform": ("Uniform", lambda space: space.compact),
+    "von-mises": ("VonMises", _on(ms.Circle)),
+    "wrapped-cauchy": ("WrappedCauchy", _on(ms.Circle)),
+    "wrapped-normal": ("WrappedNormal", _on(ms.Circle)),
+    "sine-skewed-von-mises": ("SineSkewedVonMises", _on(ms.Circle)),
+    "generalized-von-mises": ("GeneralizedVonMises", _on(ms.Circle)),
+    "independent-von-mises": ("IndependentVonMises", _on(ms.Torus, 2)),
+    "bivariate-von-mises": ("BivariateVonMises", _on(ms.Torus, 2, 2)),
+    "cosine-von-mises": ("CosineVonMises", _on(ms.Torus, 2, 2)),
+    "multivariate-von-mises": ("MultivariateVonMises", _on(ms.Torus, 3)),
+    "von-mises-fisher": ("VonMisesFisher", _on(ms.Sphere)),
+    "kent": ("Kent", _on(ms.Sphere, 2, 2)),
+    "fisher-bingham": ("FisherBingham", _on(ms.Sphere)),
+    "watson": ("Watson", _on(ms.Projective)),
+    "bingham": ("Bingham", _on(ms.Projective)),
+    "angular-central-gaussian": ("AngularCentralGaussian", _on(ms.Projective)),
+    "isotropic-matrix-fisher": ("IsotropicMatrixFisher", _on(OrthonormalMatrices)),
+    "matrix-fisher": ("MatrixFisher", _on(OrthonormalMatrices)),
+    "matrix-bingham": ("MatrixBingham", _on(ms.Stiefel)),
+    "symmetric-fisher": ("SymmetricFisher", _on(Orientations)),
+    "normal": ("Normal", _on(ms.Euclidean)),
 }
 USUAL_MIXTURES = ("von-mises", "von-mises-fisher")
 
@@ -92,5 +92,5 @@ def model_named(spec: str, data: Data) -> tuple[str, Any]:
     settings = _settings(text)
     count = settings.pop("components", 1)
     fixed = {key: data.native(key, value) for key, value in settings.items()}
-    family = FAMILIES[name][0].family(manifold=data.manifold, **fixed)
+    family = getattr(ms, FAMILIES[name][0]).family(manifold=data.manifold, **fixed)
     return spec, family if count == 1 else ms.Mixture.of(family, count)

@@ -1,7 +1,7 @@
 """What `check` and `two-sample` do."""
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -51,7 +51,13 @@ def _locate(test: Callable[..., ms.LocationResult], data: Data, other: Any, **op
 
 def _fit(label: str | None, data: Data, models: dict[str, Any], options: Namespace, progress: Any) -> Fit:
     shared = {"dependence": options.dependence, "groups": data.groups, "rng": options.seed}
-    table = ms.compare(data.points, models, progress=lambda name: progress.update(), **shared)
+
+    def counted(items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            yield item
+            progress.update()
+
+    table = ms.compare(data.points, models, progress=counted, **shared)
     fit = Fit(label, data, table)
     if fit.is_rejected or options.report:
         return replace(fit, where=_locate(ms.fssd_test, data, table.rows[0].model, **shared))
@@ -64,7 +70,7 @@ def check(options: Namespace) -> Study:
     (data,) = _read(options, 1)
     (data,) = flipped(data) if options.flip else [data]
     models = dict(model_named(spec, data) for spec in options.model or usual_models(data.manifold))
-    if options.by and len(set(data.labels[data.rows])) > MOST_LABELS:
+    if data.labels is not None and len(set(data.labels[data.rows])) > MOST_LABELS:
         raise ValueError(f"--by {options.by} gives more than the limit of {MOST_LABELS} groups.")
     parts: dict[Any, Data] = data.split() if options.by else {None: data}
     findings: list[Finding] = []
@@ -96,8 +102,8 @@ def _two_samples(samples: list[Data], options: Namespace) -> tuple[list[Data], d
         parts = readings[0].split()
         if len(parts) != 2:
             raise ValueError(
-                f"--by {options.by} must give two samples, but gives {len(parts)}: {', '.join([*parts][:12])!r}. "
-                f"Keep two with --where {options.by}=A,B."
+                f"--by {options.by} must give two samples, but gives {len(parts)}: "
+                f"{', '.join([*parts][:12])!r}. Keep two with --where {options.by}=A,B."
             )
         return readings, parts
     if not options.flip or options.paired:
@@ -144,8 +150,8 @@ def two_sample(options: Namespace) -> Study:
     elif x.groups is not None and y.groups is not None:
         if options.by and (both := set(x.groups) & set(y.groups)):
             raise ValueError(
-                f"The group {min(both)!r} has rows in both samples, so they are not independent. Pass --paired, "
-                f"or add {options.by} to --groups if only the names are the same."
+                f"The group {min(both)!r} has rows in both samples, so they are not independent. "
+                f"Pass --paired, or add {options.by} to --groups if only the names are the same."
             )
         groups = x.groups, y.groups
     shared = {"manifold": x.manifold, "paired": options.paired, "groups": groups}

@@ -82,6 +82,8 @@ def degrees(cell: str, role: str) -> float | None:
 
 def kind(cell: str) -> str:
     """ "missing", "number", "compass" or "text"."""
+    if len(cell) < 100 and PLAIN.fullmatch(cell):
+        return "number"
     cell = key(cell)
     if cell in MISSING:
         return "missing"

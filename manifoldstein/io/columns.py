@@ -75,7 +75,8 @@ def _default_columns(table: Table, form: Form, labels: set[int]) -> list[int]:
 
 def choose_columns(table: Table, form: Form, names: Sequence[str | int], labels: set[int]) -> list[int]:
     """`labels` are the columns that serve another purpose."""
-    header, columns = table.header, []
+    header = table.header
+    columns: list[int] = []
     for name in names:
         if span := re.fullmatch(r"(.+)\.\.(.+)", str(name)):
             first, last = map(header.find, span.groups())
@@ -94,8 +95,8 @@ def choose_columns(table: Table, form: Form, names: Sequence[str | int], labels:
         for other in sorted(rivals - {role}):
             if _named(table, column, ROLES.get(other)) and not _named(table, column, ROLES.get(role)):
                 raise ValueError(
-                    f"The column {header.name(column)!r} would be read as the {role}, since {form.name} takes "
-                    f"{', '.join(form.roles)} in that order. Change --as or --columns."
+                    f"The column {header.name(column)!r} would be read as the {role}, since {form.name} "
+                    f"takes {', '.join(form.roles)} in that order. Change --as or --columns."
                 )
     return columns
 
@@ -135,8 +136,8 @@ def numbers(
         ):
             table.refuse(
                 rows[np.argmax(codes == foreign[0])],
-                f"has {texts[foreign[0]]!r} in the column {name!r}, where the mark may be for decimals or for "
-                "thousands. Write one kind of decimal mark, and none for thousands.",
+                f"has {texts[foreign[0]]!r} in the column {name!r}, where the mark may be for decimals or "
+                "for thousands. Write one kind of decimal mark, and none for thousands.",
             )
         values = meanings[codes]
     for row in np.flatnonzero(np.abs(values) > 1e100)[:1]:

@@ -37,7 +37,6 @@ class Data:
     groups: Array | None
     left_out: dict[str, int]
     file: str
-    sha256: str
     notes: tuple[str, ...]
     rows: Array  # of the points, among all the rows of the table or of their label
     total: int  # of those rows

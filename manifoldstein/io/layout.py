@@ -35,8 +35,18 @@ class Layout:
     headers: list[list[str]]  # the row of names first, then any rows of units or groups
     start: int  # the lines before the first row
     decimal: str
-    score: tuple[int, ...]
+    score: tuple[int, ...]  # the larger, the likelier this separator
     fault: str = ""
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether the rows that were searched all have the table's width."""
+        return bool(self.score[1])
+
+    @property
+    def has_header_row(self) -> bool:
+        """Whether there are names, and not only in a comment."""
+        return self.score[0] == 2
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
@@ -57,23 +67,27 @@ def close_gaps(text: str) -> str:
 
 def filled(row: list[str]) -> int:
     """The length of a row without the empty cells at its end."""
-    return next((index + 1 for index in reversed(range(len(row))) if row[index].strip()), 0)
+    count = len(row)
+    while count and not row[count - 1].strip():
+        count -= 1
+    return count
 
 
-def comment_pattern(text: str) -> str:
+def comment_pattern(text: bytes) -> str:
     """Where most lines start like #12, those are labels."""
-    head = text[:CHARACTERS_SEARCHED]
-    labelled = 2 * len(re.findall(r"(?m)^#\d", head)) > head.count("\n")
+    head = b"\n" + text[:CHARACTERS_SEARCHED]
+    labelled = 2 * len(re.findall(rb"\n#\d", head)) >= head.count(b"\n")
     return r"(?!#\d)" * labelled + COMMENT
 
 
-def _head(text: str, skip: int) -> tuple[list[str], dict[int, str]]:
+def _head(text: bytes, skip: int) -> tuple[list[str], dict[int, str]]:
     """The first lines, with comments and skipped lines blank, and the comments by line."""
     lines: list[str] = []
-    comments, pattern, count, size, start = {}, re.compile(comment_pattern(text)), 0, 0, 0
-    while start < len(text) and count < LINES_SEARCHED and (size < CHARACTERS_SEARCHED or count < 8):
-        end = text.find("\n", start) + 1 or len(text)
-        line, start = "\n" if len(lines) < skip else text[start:end], end
+    comments, pattern, count, size = {}, re.compile(comment_pattern(text)), 0, 0
+    for raw in io.BytesIO(text):
+        if count >= LINES_SEARCHED or (size >= CHARACTERS_SEARCHED and count >= 8):
+            break
+        line = "\n" if len(lines) < skip else raw.decode()
         if mark := pattern.match(line):
             comments[len(lines)], line = line[mark.end() :].lstrip("#% "), "\n"
         lines.append(line)
@@ -146,7 +160,8 @@ def _arrange(
     line = start - 1
     while not named and line in comments:
         splits = (next(records([comments[line]], mark))[2] for mark in (separator, " ") if comments[line])
-        headers.update({line: row for row in splits if is_header(row)})
+        for row in filter(is_header, splits):
+            headers[line] = row
         line -= 1
     body = [row for line, row in rows.items() if line >= start]
     commas = any(re.fullmatch(r"-?\d+,\d+", row[index].strip()) for row in later for index in numeric)
@@ -162,7 +177,7 @@ def _arrange(
     return Layout(separator, width, used, numeric, names, start, decimal, score, fault)
 
 
-def find_layout(text: str, separator: str | None, skip: int, missing: set[str]) -> Layout:
+def find_layout(text: bytes, separator: str | None, skip: int, missing: set[str]) -> Layout:
     """The best of the layouts that the separators give."""
     lines, comments = _head(text, skip)
     kind = cache(
@@ -170,8 +185,11 @@ def find_layout(text: str, separator: str | None, skip: int, missing: set[str]) 
             "missing" if cells.key(cell) in missing and cells.kind(cell) == "text" else cells.kind(cell)
         )
     )
+    # Separators that do not occur all give one column, so one of them is enough.
+    seen = set("".join(lines).replace("\t", "\t "))
+    absent = [mark for mark in SEPARATORS if mark[0] not in seen]
     layouts = []
-    for mark in [separator] if separator else SEPARATORS:
+    for mark in [separator] if separator else [mark for mark in SEPARATORS if mark not in absent[1:]]:
         try:
             layouts.append(_arrange(lines, comments, mark, kind))
         except csv.Error:  # a field of over 128 kB, so this is not the separator

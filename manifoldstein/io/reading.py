@@ -1,6 +1,5 @@
 """From a user's file to points of a manifold."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +14,10 @@ from manifoldstein.io import cells, source
 from manifoldstein.io.columns import check_angles, choose_columns, numbers, settle_units
 from manifoldstein.io.data import Data, flipped
 from manifoldstein.io.rows import Condition, labels_of
-from manifoldstein.io.table import Table, array_table, text_table
+from manifoldstein.io.table import Table, array_table
+from manifoldstein.io.text import text_table
+
+TILTS = ("latitude", "inclination", "plunge")
 
 
 def _listed(value: Any, commas: bool = True) -> list[Any]:
@@ -37,19 +39,20 @@ def _table(
         text, name = source.workbook_text(content, sheet)
         table = text_table(text, ",", skip, missing, labels, "Row")
         return replace(table, notes=[f"sheet {name}", *table.notes])
-    text, encoding = source.decode(content, encoding)
-    table = text_table(text, separator, skip, missing, labels, "Line")
-    return replace(
-        table,
-        notes=table.notes
-        + [f"taken for {encoding}, which --encoding changes"]
-        * (not encoding.lower().startswith(("utf", "ascii"))),
-    )
+    try:
+        text, encoding = source.as_utf8(content, encoding)
+        table = text_table(text, separator, skip, missing, labels, "Line")
+    except UnicodeError as error:
+        raise ValueError(f"Name the file's encoding with --encoding, such as cp1252: {error}.") from None
+    if not encoding.lower().startswith(("utf", "ascii")):
+        table.notes.append(f"taken for {encoding}, which --encoding changes")
+    return table
 
 
 def _select(table: Table, where: list[str], labels: list[Array]) -> tuple[Array, int, dict[str, int]]:
     """The rows that are wanted, the length of the table, and how many rows each cause left out."""
-    rows = np.delete(np.arange(len(table.frame)), table.blank_rows())
+    rows, blank = np.arange(len(table.frame)), table.blank_rows()
+    rows = np.delete(rows, blank) if len(blank) else rows
     summaries = table.summary_rows(rows)
     rows = rows[: len(rows) - len(summaries)]
     total = int(rows[-1]) + 1 if len(rows) else 0
@@ -146,7 +149,7 @@ def read(
     values = np.stack(parts).T  # a column at a time is the fast way through what follows
     incomplete = np.isnan(values).any(axis=1)
     if incomplete.any():
-        rows, values = rows[~incomplete], values[~incomplete]
+        rows, values = rows[~incomplete], values.T.compress(~incomplete, axis=1).T
     left_out = {
         why: n for why, n in (left_out | {"with a missing value": int(incomplete.sum())}).items() if n
     }
@@ -158,14 +161,15 @@ def read(
     notes = list(table.notes)
     if written.angular:
         units = settle_units(table, written, chosen, values, any(marked))
-        bearings = values[:, [role not in ("latitude", "inclination", "plunge") for role in roles]]
-        written = replace(written, units=units, signed=bool(bearings.min() < 0))
+        lows = (part.min() for part, role in zip(values.T, roles, strict=True) if role not in TILTS)
+        written = replace(written, units=units, signed=bool(min(lows) < 0))
         check_angles(table, written, chosen, rows, values, zero_is_north)
     try:
         manifold, points = written.read(values)
     except RowError as error:
         table.refuse(rows[error.row], error.fault)
-    if isinstance(written, Vectors) and np.abs(row_dot(values, values) - 1).max() > 2 * SLACK:
+    some = values[:: 1 + len(values) // 1000]
+    if isinstance(written, Vectors) and np.abs(row_dot(some, some) - 1).max() > 2 * SLACK:
         notes.append("each row divided by its length")
     data = Data(
         points=np.ascontiguousarray(points),
@@ -175,7 +179,6 @@ def read(
         groups=None if replicates is None else replicates[rows],
         left_out=left_out,
         file="standard input" if path == "-" else Path(path).name,
-        sha256=hashlib.sha256(content).hexdigest(),
         notes=tuple(notes),
         rows=rows,
         total=total,

@@ -33,7 +33,8 @@ class Condition:
         match = re.fullmatch(r"([^<>!=]+)(<=|>=|!=|==|<|>|=)([^<>=]*)", text)
         if not match:
             raise ValueError(
-                f"--where takes one condition, such as site=A or 'depth<70', not {text!r}. Repeat it for more."
+                f"--where takes one condition, such as site=A or 'depth<70', not {text!r}. "
+                "Repeat it for more."
             )
         return cls(match[1].strip(), match[2], match[3].strip().strip("'\""))
 

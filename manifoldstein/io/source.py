@@ -1,5 +1,6 @@
 """Turns a file of any supported kind into text or an array."""
 
+import codecs
 import csv
 import io
 import os
@@ -15,8 +16,8 @@ from manifoldstein.arrays import Array
 MOST_BYTES = 500_000_000
 MOST_LINE = 1_000_000
 MOST_COLUMNS = 20_000
-# A few letters among numbers cannot tell code pages apart, and the numbers are the same in all.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "latin-1"]
+# One code page a script: a few letters among numbers cannot tell any more apart.
+ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 latin-1 cp1251 cp932 gb18030"
 
 
 def limit_size(size: int) -> None:
@@ -36,38 +37,37 @@ def limit_columns(count: int) -> None:
 def load(path: str | os.PathLike[str]) -> bytes:
     """The bytes of a file, or of standard input for "-"."""
     with open(sys.stdin.fileno() if path == "-" else Path(path), "rb", closefd=path != "-") as file:
-        limit_size(os.fstat(file.fileno()).st_size)
-        content = file.read(MOST_BYTES + 1)
+        limit_size(size := os.fstat(file.fileno()).st_size)
+        content = file.read(size or MOST_BYTES + 1)  # a pipe has no size
     limit_size(len(content))
     return content
 
 
-def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    """The text, with \\n for every line end, and its encoding."""
+def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, which pandas reads, with \\n after every line; and the encoding that it had."""
     import chardet
 
-    enough = 4096 if content.isascii() else len(content)
-    encoding = encoding or chardet.detect(content, include_encodings=ENCODINGS, max_bytes=enough)["encoding"]
+    encoding = encoding or chardet.detect(content, include_encodings=ENCODINGS.split())["encoding"]
     if encoding is None:
         raise ValueError("The file is not text, xlsx or npy. Unpack it, or save it as CSV or xlsx.")
-    try:
-        text = content.decode(encoding)
-    except (UnicodeError, LookupError):
-        raise ValueError(
-            f"The file cannot be read as {encoding}. Name its encoding with --encoding."
-        ) from None
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").replace("\0", ""), encoding
+    if encoding not in ("ascii", "utf-8"):
+        try:
+            content = content.decode(encoding).encode()
+        except LookupError:
+            raise ValueError(f"--encoding takes a name like utf-8 or cp1250, not {encoding!r}.") from None
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    content = content.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
+    return content + b"\n" * (not content.endswith(b"\n")), encoding
 
 
-def limit_lines(text: str) -> None:
+def limit_lines(text: bytes) -> None:
     start = 0
     while len(text) - start > MOST_LINE:
-        end = text.rfind("\n", start, start + MOST_LINE + 1)
+        end = text.rfind(b"\n", start, start + MOST_LINE + 1)
         if end < 0:
-            line = 1 + text.count("\n", 0, start)
-            raise ValueError(f"Line {line} is longer than the limit of {MOST_LINE:,} characters.")
+            line = 1 + text.count(b"\n", 0, start)
+            raise ValueError(f"Line {line} is longer than the limit of {MOST_LINE:,} bytes.")
         start = end + 1
 
 
@@ -88,7 +88,7 @@ def _sheets(content: bytes, wanted: str | None) -> tuple[list[str], dict[str, li
     return book.sheetnames, {name: rows for name, rows in found.items() if any(map(any, rows))}
 
 
-def workbook_text(content: bytes, sheet: str | None) -> tuple[str, str]:
+def workbook_text(content: bytes, sheet: str | None) -> tuple[bytes, str]:
     """One sheet as CSV, with a line for each of its rows, and the sheet's name."""
     try:
         size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
@@ -107,7 +107,7 @@ def workbook_text(content: bytes, sheet: str | None) -> tuple[str, str]:
     csv.writer(text, lineterminator="\n").writerows(
         (row + [""] * width)[:width] if any(row) else [] for row in rows
     )
-    return text.getvalue(), name
+    return text.getvalue().encode(), name
 
 
 def load_array(content: bytes) -> Array:

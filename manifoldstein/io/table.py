@@ -1,29 +1,16 @@
 """A file as columns of cells, which remembers the line of each row."""
 
-import csv
-import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import Any, NoReturn
 
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten
 from manifoldstein.io import cells, source
-from manifoldstein.io.layout import (
-    SEPARATORS,
-    UNITS,
-    WIDE_GAP,
-    Layout,
-    close_gaps,
-    comment_pattern,
-    filled,
-    find_layout,
-    records,
-)
+from manifoldstein.io.layout import UNITS
 
 SUMMARY = r"(grand |sub)?(totals?|sum|summe|mean|average|avg|median|min|max|count|std|sd|stdev):?"
 
@@ -119,100 +106,6 @@ class Table:
                 break
             found.append(int(row))
         return found
-
-
-def _check_records(body: str, layout: Layout) -> None:
-    """Refuse the first record that has lost or gained a field, or has swallowed others."""
-    last = -1
-    try:
-        for first, last, row in records(io.StringIO(body), layout.separator):
-            line = layout.start + first + 1
-            later = "".join(row).split("\n")[1:] if last > first else []
-            if any(
-                part.count(layout.separator) >= layout.used - 1 and re.search(r"\d", part) for part in later
-            ):
-                raise ValueError(f'Line {line} opens a quote (") that takes in the rows below. Remove it.')
-            if filled(row) and not (layout.used <= len(row) and filled(row) <= layout.width):
-                raise ValueError(
-                    f"Line {line} has {len(row)} field(s) between {SEPARATORS.get(layout.separator, 'separators')}, "
-                    f"but the table has {layout.width}. Write NA for a missing value, quotes around text, and # before a comment."
-                )
-    except csv.Error:
-        raise ValueError(f'Line {layout.start + last + 2} opens a quote (") that is not closed.') from None
-
-
-def _parse(body: str, layout: Layout, labels: set[int]) -> Any:
-    import pandas as pd
-
-    text, separator = (close_gaps(body), "\t") if layout.separator == WIDE_GAP else (body, layout.separator)
-    content, columns = text.encode(errors="replace"), range(layout.width)
-
-    def parse(**options: Any) -> Any:
-        try:
-            return pd.read_csv(
-                io.BytesIO(content),
-                sep=r"\s+" if separator == " " else separator,
-                header=None,
-                names=columns,
-                decimal=layout.decimal,
-                dtype=dict.fromkeys(labels, "category"),
-                na_values={column: [""] if column in labels else cells.MISSING for column in columns},
-                keep_default_na=False,  # NA may be a label
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-                **options,
-            )
-        except pd.errors.ParserError:
-            return None
-
-    # pandas pads short rows, and makes an index of a long first one. Counts show that neither happened.
-    frame = parse() if layout.score[1] else None
-    if frame is not None and isinstance(frame.index, pd.RangeIndex):
-        whole = '"' not in text or len(frame) == text.count("\n")
-        if whole and not frame[layout.used - 1].hasnans:
-            return frame
-        if separator != " " and '"' not in text and text.count(separator) == len(frame) * (layout.width - 1):
-            return frame
-    _check_records(body, layout)
-    frame = (
-        parse(usecols=columns, index_col=False)
-        if frame is None or not isinstance(frame.index, pd.RangeIndex)
-        else frame
-    )
-    if frame is None:
-        raise ValueError('A quote (") near the end of the file is not closed.')
-    return frame
-
-
-def text_table(
-    text: str, separator: str | None, skip: int, missing: set[str], labels: list[str], unit: str
-) -> Table:
-    """`labels` name the columns that are kept as text, and `unit` is what the user calls a line."""
-    source.limit_lines(text)
-    layout = find_layout(text, separator, skip, missing)
-    header = Header(layout.headers, layout.width, layout.numeric)
-    body = "".join(text.split("\n", layout.start)[layout.start :])
-    if any(mark in body for mark in "#%/@`"):
-        body = re.sub(rf"(?m)\n{comment_pattern(text)}.*", "\n", "\n" + body)[1:]
-    body += "\n" * (not body.endswith("\n"))
-
-    def place(row: int) -> str:
-        first, _, _ = next(islice(records(io.StringIO(body), layout.separator), row, None))
-        return f"{unit} {layout.start + first + 1}"
-
-    notes = [f"data from {unit.lower()} {layout.start + 1}"] + ["no header"] * (not layout.headers)
-    if unit == "Line" and layout.width > 1:
-        notes.append(f"separated by {SEPARATORS.get(layout.separator, repr(layout.separator))}")
-    notes += ["decimal commas"] * (layout.decimal == ",")
-    unnamed = not separator and layout.score[0] < 2 and (layout.width == 1 or not layout.headers)
-    paired = (
-        unnamed
-        and "," in body[:999]
-        and re.fullmatch(r"(-?\d+,\d+\s+)+", body[:999].rpartition("\n")[0] + "\n")
-    )
-    frame = _parse(body, layout, {header.find(label) for label in labels})
-    return Table(header, frame, place, notes, layout.decimal, bool(paired))
 
 
 def array_table(array: Array) -> Table:

@@ -12,6 +12,7 @@ from manifoldstein.io.data import Data
 from manifoldstein.models.model import describe_parameters
 
 LEVEL = 0.05
+SIZES = "where 0.1 is slight and 0.5 is gross"
 FLAGS = {
     r"dependence='(\w+)'": r"--dependence \1",
     r"\bgroups=": "--groups",
@@ -108,9 +109,8 @@ class Finding(ABC):
             if "z" not in place:
                 lines.append(f"Location {number}: {at}.")
             elif abs(place["z"]) >= 2:
-                lines.append(
-                    f"Location {number}, near {at}: {more if place['z'] > 0 else fewer} (z = {place['z']:.1f})."
-                )
+                excess = more if place["z"] > 0 else fewer
+                lines.append(f"Location {number}, near {at}: {excess} (z = {place['z']:.1f}).")
         return lines or ["The difference is spread out, and is clear at no single place."]
 
     def places(self) -> list[str]:
@@ -150,13 +150,13 @@ class Fit(Finding):
                 if len(rows) == 1
                 else f"The data refute all {len(rows)} models. The closest is {best}."
             )
-            return f"{opening} The size of its misfit is {rows[0].result.effect}, where 0.1 is slight and 0.5 is gross."
+            return f"{opening} The size of its misfit is {rows[0].result.effect}, {SIZES}."
         refuted = [row.name for row in rows if row.name not in kept]
         return (
             f"The data do not refute {_listed(kept) if len(rows) > 1 else best}. "
             + (f"They refute {_listed(refuted)}. " if refuted else "")
             + f"The closest is {best}. " * (len(rows) > 1)
-            + f"A model that is not refuted may still be wrong, in a way that {len(self.data)} rows cannot show."
+            + f"A model not refuted may still be wrong, in ways that {len(self.data)} rows cannot show."
         )
 
     def table(self) -> list[dict[str, str]]:
@@ -174,7 +174,7 @@ class Fit(Finding):
     def remarks(self) -> list[str]:
         best, closer = self.ranked.rows[0], self.ranked.closer
         lines = [f"Is {closer.name} really the closer of the two? p = {_p(closer.pvalue)}."] if closer else []
-        lines += [f"{name} was not tested. {in_flags(cause)}" for name, cause in self.ranked.skipped]
+        lines += [f"{name} was not tested. {in_flags(cause)}" for name, cause in self.ranked.skipped.items()]
         return [*lines, f"Calibration for {best.name}: {best.result.calibration}."]
 
     def places(self) -> list[str]:
@@ -191,7 +191,7 @@ class Fit(Finding):
             }
             for row in self.ranked.rows
         ]
-        skipped = [{"name": name, "error": in_flags(cause)} for name, cause in self.ranked.skipped]
+        skipped = [{"name": name, "error": in_flags(cause)} for name, cause in self.ranked.skipped.items()]
         return {"n": len(self.data), "models": models} | ({"skipped": skipped} if skipped else {})
 
 
@@ -219,8 +219,9 @@ class Difference(Finding):
     def remarks(self) -> list[str]:
         pairs = " They are paired in order; a pair with a row left out is dropped." * self.paired
         return [
-            f"First sample: {self.names[0]}, {len(self.data)} rows. Second: {self.names[1]}, {len(self.other)} rows.{pairs}",
-            f"Size of the difference: {self.result.effect}, where 0.1 is slight and 0.5 is gross.",
+            f"First sample: {self.names[0]}, {len(self.data)} rows. "
+            f"Second: {self.names[1]}, {len(self.other)} rows.{pairs}",
+            f"Size of the difference: {self.result.effect}, {SIZES}.",
             f"Calibration of the {self.result.test}: {self.result.calibration}.",
         ]
 

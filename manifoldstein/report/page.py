@@ -1,12 +1,14 @@
 """The report: one HTML page that needs nothing else."""
 
 import base64
+import hashlib
 import io
 import os
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 
+from manifoldstein.io.source import limit_size
 from manifoldstein.report.findings import Finding, Study
 
 TEMPLATE = Path(__file__).with_name("page.html")
@@ -20,6 +22,15 @@ def check_destination(path: Path, sources: list[str]) -> None:
         raise ValueError("--report names the file that holds the data.")
     if not path.parent.is_dir():
         raise ValueError(f"The folder for the report, {str(path.parent)!r}, does not exist.")
+
+
+def digests_of(sources: list[str]) -> list[tuple[str, str]]:
+    """The name and the SHA-256 of each source that is a file, and no pipe."""
+    found = []
+    for path in filter(Path.is_file, map(Path, sources)):
+        limit_size(path.stat().st_size)
+        found.append((path.name, hashlib.sha256(path.read_bytes()).hexdigest()))
+    return found
 
 
 def _pictures(finding: Finding) -> list[str]:
@@ -41,7 +52,9 @@ def _pictures(finding: Finding) -> list[str]:
     return images
 
 
-def write_page(path: Path, study: Study, command: str, own_version: str) -> None:
+def write_page(
+    path: Path, study: Study, command: str, digests: list[tuple[str, str]], own_version: str
+) -> None:
     import jinja2
 
     template = jinja2.Template(
@@ -51,6 +64,7 @@ def write_page(path: Path, study: Study, command: str, own_version: str) -> None
         study=study,
         pictures=list(map(_pictures, study.findings)),
         command=command,
+        digests=digests,
         versions={"manifoldstein": own_version} | {name: version(name) for name in ("numpy", "scipy")},
     )
     # An earlier report is replaced only by a whole one.
