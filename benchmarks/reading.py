@@ -12,7 +12,8 @@ import manifoldstein as ms
 from manifoldstein.io.source import MOST_BYTES, MOST_COLUMNS, MOST_LINE
 
 ROWS = 1_000_000
-REPEATS = 5
+REPEATS = 9
+ALIGNED = {"sep": r"\s+"}
 
 
 def least_seconds(*calls):
@@ -40,7 +41,7 @@ def cases(rng):
     yield "dec and inc, 1 decimal", directions, {}, angles
     yield "the same, 5% empty", gaps, {}, angles
     yield "the same, semicolons and decimal commas", directions, {"sep": ";", "decimal": ","}, angles
-    yield "the same, spaces", directions, {"sep": " "}, angles
+    yield "the same, any run of spaces", directions, ALIGNED, angles
     yield "the same, quoted labels and depths", sites, {}, angles
 
 
@@ -56,7 +57,7 @@ def refused(path):
 def main(path):
     print("| a million rows of | pandas.read_csv | read | ratio |\n| --- | --- | --- | --- |")
     for name, table, dialect, options in cases(np.random.default_rng(0)):
-        table.to_csv(path, index=False, **dialect)
+        table.to_csv(path, index=False, **dialect | ({"sep": " "} if dialect == ALIGNED else {}))
         theirs, ours = least_seconds(partial(pd.read_csv, path, **dialect), partial(ms.read, path, **options))
         print(f"| {name} | {theirs:.2f} s | {ours:.2f} s | {ours / theirs:.1f} |")
     print("\n| past the limit on | refused in |\n| --- | --- |")

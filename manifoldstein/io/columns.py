@@ -30,6 +30,7 @@ AIRCRAFT = {"angle about x": r"\broll\b", "angle about y": r"\bpitch\b", "angle 
 NO_COORDINATE = (
     r"\b(id|no|n|t|site|group|time\w*|date|year|month|day|hour|w?spe*d|depth|count|weight|m/s|mph)\b"
 )
+QUANTITY = r"[-+(<>~$€£]{0,2}\d[\d .,']*\D{0,5}"
 CODES = (-1, -9, -9.9, -99, -99.9)  # for no value, which are angles too
 
 
@@ -45,6 +46,11 @@ def _counts_rows(table: Table, column: int) -> bool:
         and values[0] in (0, 1)
         and bool((np.diff(values) == 1).all())
     )
+
+
+def _nearly_numbers(table: Table, column: int) -> bool:
+    texts = [cells.tidy(str(cell)) for cell in table.frame[column].iloc[:50].dropna()]
+    return 2 * sum(bool(re.fullmatch(QUANTITY, text[:100])) for text in texts) > len(texts)
 
 
 def _default_columns(table: Table, form: Form, labels: set[int]) -> list[int]:
@@ -65,6 +71,9 @@ def _default_columns(table: Table, form: Form, labels: set[int]) -> list[int]:
         and not isinstance(form, Numbers)
         and any(_named(table, c, NO_COORDINATE) for c in numeric)
     )
+    # A column like 1 250 or 12 km is no label, and must not be passed over in silence.
+    others = [] if form.roles else set(range(header.width)) - {*header.numeric, *labels}
+    doubtful |= any(_nearly_numbers(table, column) for column in others)
     for column, role in zip(numeric, form.roles, strict=False):
         doubtful |= any(_named(table, column, AIRCRAFT[other]) for other in AIRCRAFT if other != role)
     if doubtful or not numeric or len(numeric) != (len(form.roles) or len(numeric)):

@@ -23,6 +23,7 @@ SEPARATORS = {
 # Spreadsheet errors start with # too.
 COMMENT = r"[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|%|//|@|```|sep=.$)"
 UNITS = {"degrees": r"°|\bdeg(rees?|t)?\b", "radians": r"\brad(ians?|s)?\b"}
+OPEN_QUOTE = 'Line {} opens a quote (") that takes in the rows below. Remove it.'
 LINES_SEARCHED, CHARACTERS_SEARCHED = 300, 200_000
 
 
@@ -41,12 +42,12 @@ class Layout:
     @property
     def is_regular(self) -> bool:
         """Whether the rows that were searched all have the table's width."""
-        return bool(self.score[1])
+        return bool(self.score[2])
 
     @property
     def has_header_row(self) -> bool:
         """Whether there are names, and not only in a comment."""
-        return self.score[0] == 2
+        return self.score[1] >= 2
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
@@ -71,6 +72,12 @@ def filled(row: list[str]) -> int:
     while count and not row[count - 1].strip():
         count -= 1
     return count
+
+
+def swallows(row: list[str], separator: str, used: int) -> bool:
+    """Whether a record's further lines look like rows, and not like a cell's own text."""
+    later = "".join(row).split("\n")[1:]
+    return any(part.count(separator) >= used - 1 and re.search(r"\d", part) for part in later)
 
 
 def comment_pattern(text: bytes) -> str:
@@ -112,7 +119,7 @@ def _arrange(
     later = [row for row in rows.values() if any(kind(cell) in values for cell in row)]
     if not later:
         return None
-    later = later[len(later) // 3 :]
+    holding, later = len(later), later[len(later) // 3 :]
     width = Counter(map(len, later)).most_common(1)[0][0]
     limit_columns(width)
     later = [row for row in later if len(row) == width]
@@ -144,6 +151,8 @@ def _arrange(
         elif all(kind(cell) != "text" for cell in row):
             start = line if start is None else start
             break
+        elif 0 in numeric and row[0].strip().endswith(":"):
+            continue
         elif fits(row) and any(kind(row[index]) in values for index in numeric):
             start = line if start is None else start
             if not is_note(line, row):
@@ -165,8 +174,12 @@ def _arrange(
         line -= 1
     body = [row for line, row in rows.items() if line >= start]
     commas = any(re.fullmatch(r"-?\d+,\d+", row[index].strip()) for row in later for index in numeric)
+    for line, row in rows.items():
+        if line < start and swallows(row, separator, used):
+            fault = OPEN_QUOTE.format(line + 1)
     score = (
-        named or bool(headers),
+        2 * holding >= len(rows),
+        named + (width > 1) if named else bool(headers),
         all(map(fits, body)),
         separator in "\t;|" and width > 1,
         len(numeric),

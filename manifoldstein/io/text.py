@@ -12,6 +12,7 @@ import numpy as np
 
 from manifoldstein.io import cells, source
 from manifoldstein.io.layout import (
+    OPEN_QUOTE,
     SEPARATORS,
     WIDE_GAP,
     Layout,
@@ -20,6 +21,7 @@ from manifoldstein.io.layout import (
     filled,
     find_layout,
     records,
+    swallows,
 )
 from manifoldstein.io.table import Header, Table
 
@@ -42,12 +44,8 @@ def _check_records(text: bytes, layout: Layout) -> None:
     try:
         for first, last, row in _records(text, layout):
             line = layout.start + first + 1
-            later = "".join(row).split("\n")[1:] if last > first else ()
-            for part in later:
-                if part.count(layout.separator) >= layout.used - 1 and re.search(r"\d", part):
-                    raise ValueError(
-                        f'Line {line} opens a quote (") that takes in the rows below. Remove it.'
-                    )
+            if last > first and swallows(row, layout.separator, layout.used):
+                raise ValueError(OPEN_QUOTE.format(line))
             if (count := filled(row)) and not (layout.used <= len(row) and count <= layout.width):
                 marks = SEPARATORS.get(layout.separator, "separators")
                 raise ValueError(
