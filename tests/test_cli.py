@@ -1,54 +1,197 @@
+"""The command, from its arguments to what it prints."""
+
 import json
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
 
 import manifoldstein as ms
 from manifoldstein.cli import main
+from manifoldstein.cli.catalogue import FAMILIES
+
+DEGREES = "--as angles --units degrees"
 
 
-def test_the_wind_example(capsys):
-    wind = ms.load_wind()
-    assert wind.shape == (331, 2) and wind.min() > 0
-    assert main(["check", "--example", "wind"]) == 0
-    output = capsys.readouterr().out
-    assert "a series" in output and "rounding to 10°" in output
-    assert f"p-value: {ms.ksd_test(wind, ms.BivariateVonMises, rng=0).pvalue:.3g}" in output
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder, and gives its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        output, errors = capsys.readouterr()
+        if status:
+            assert not output and errors.count("\n") == 1
+            return errors
+        return json.loads(output) if "--json" in line else " ".join(output.split())
+
+    return run
+
+
+def save(rows, header="", name="data.csv"):
+    np.savetxt(name, rows, "%s", ",", header=header, comments="")
+
+
+def bearings(mean, kappa, n, seed=0):
+    return np.degrees(np.random.default_rng(seed).vonmises(np.radians(mean), kappa, n)) % 360
+
+
+def directions(dec, inc, kappa, n, seed=0):
+    (mean,) = ms.to_points([[dec, inc]], "decinc", units="degrees")
+    return stats.vonmises_fisher(mean, kappa).rvs(n, random_state=seed)
+
+
+def save_directions(x, name="data.csv"):
+    save(ms.from_points(x, "decinc", units="degrees"), "dec,inc", name)
+
+
+def test_the_usual_models_are_ranked_as_in_python(run):
+    found = run("check --example wind --json")
+    families = [ms.Uniform.family(manifold=ms.Torus(2)), ms.IndependentVonMises, ms.BivariateVonMises]
+    expected = ms.compare(ms.load_wind(), [*families, ms.CosineVonMises], rng=0).rows
+    assert found["n"] == 331 and found["models"][-1]["name"] == "uniform"
+    assert [(entry["statistic"], entry["pvalue"]) for entry in found["models"]] == [
+        pytest.approx((row.result.statistic, row.result.pvalue)) for row in expected
+    ]
+
+
+def test_the_fit_is_scipy_s_in_the_file_s_units_and_the_seed_decides(run):
+    save(angles := bearings(300, 3, 40))
+    line = f"check data.csv {DEGREES} --model von-mises --json"
+    kappa, mean, _ = stats.vonmises.fit(np.radians(angles), fscale=1)
+    found = run(line)
+    assert found["models"][0]["parameters"] == pytest.approx({"mu": np.degrees(mean) % 360, "kappa": kappa})
+    assert found == run(line) == run(f"{line} --seed 0") != run(f"{line} --seed 1")
 
 
 @pytest.mark.parametrize(
-    ("model", "flags"),
+    ("model", "form", "name", "key", "expected"),
     [
-        (ms.VonMises(1, 2), ["angles", "--units", "radians"]),
-        (ms.VonMisesFisher([0, 0, 1], 2), ["xyz"]),
-        (ms.Bingham(np.diag([1, 2, 3])), ["axes"]),
-        (ms.MatrixFisher(np.eye(3)), ["matrix"]),
-        (ms.Normal([0, 1], 2), ["euclidean"]),
+        (ms.VonMises(np.radians(320), 400), "axial-angles", "von-mises", "mu", 160),
+        (ms.VonMisesFisher([0, -0.5, 0.75**0.5], 900), "latlon", "von-mises-fisher", "mu", [60, 270]),
+        (ms.Watson([0, 0.5, -(0.75**0.5)], 900), "trend-plunge", "watson", "mu", [270, 60]),
+        (ms.Watson([0, 0.5, -(0.75**0.5)], 900), "strike-dip", "bingham", "axes", [0, 30]),
+        (ms.MatrixFisher(900 * np.eye(3)[[1, 2, 0]]), "rotvec", "matrix-fisher", "mode", [-120 / 3**0.5] * 3),
     ],
 )
-def test_each_form_gives_python_s_result(model, flags, tmp_path, capsys):
-    x, path = model.sample(40, rng=0), tmp_path / "data.csv"
-    rows = x.reshape(40, -1)
-    np.savetxt(path, rows, delimiter=",", header=",".join("abcdefghi"[: rows.shape[1]]), comments="")
-    assert main(["check", str(path), "--json", "--as", *flags]) == 0
-    (entry,) = json.loads(capsys.readouterr().out)["models"]
-    expected = ms.ksd_test(x, type(model), rng=0)
-    assert (entry["statistic"], entry["pvalue"]) == pytest.approx((expected.statistic, expected.pvalue))
+def test_parameters_come_back_in_the_file_s_form(run, model, form, name, key, expected):
+    save(ms.from_points(model.sample(60, rng=0), form, units="degrees"))
+    (entry,) = run(f"check data.csv --as {form} --units degrees --model {name} --json")["models"]
+    found = entry["parameters"][key]
+    gap = np.subtract(found[0] if key == "axes" else found, expected)
+    assert_allclose((gap + 180) % 360 - 180, 0, atol=1.5)
+
+
+def test_fixed_parameters_mixtures_and_own_models(run, tmp_path):
+    save(np.random.default_rng(0).permutation(np.r_[bearings(40, 20, 40), bearings(200, 20, 20)]))
+    (tmp_path / "mine.py").write_text("import manifoldstein as ms\nflat = ms.Uniform(ms.Circle())\n")
+    models = "--model von-mises:mu=90,kappa=2 --model mine.py:flat --model von-mises:components=2"
+    mixture, *others = run(f"check data.csv {DEGREES} {models} --json")["models"]
+    assert_allclose([part["mu"] for part in mixture["parameters"]["components"]], [40, 200], atol=6)
+    assert {entry["name"]: entry["parameters"] for entry in others} == {
+        "von-mises:mu=90,kappa=2": pytest.approx({"mu": 90, "kappa": 2}),
+        "mine.py:flat": {},
+    }
+    assert mixture["pvalue"] > 0.05 > max(entry["pvalue"] for entry in others)
+
+
+def test_a_bump_is_located_in_the_file_s_form(run):
+    x = np.vstack([directions(0, 60, 6, 240), directions(250, 30, 300, 60)])
+    save_directions(np.random.default_rng(0).permutation(x))
+    first = run("check data.csv --as decinc --model von-mises-fisher --json")["locations"][0]
+    assert_allclose(first["at"], [250, 30], atol=8)
+    assert first["z"] > 2
+
+
+def test_a_small_group_does_not_stop_the_others(run):
+    save(np.column_stack([["few"] * 3 + ["many"] * 30, bearings(90, 2, 33)]), "site,dir")
+    few, many = run(f"check data.csv {DEGREES} --by SITE --model von-mises --json")
+    assert (few["group"], few["n"], few["models"]) == ("few", 3, []) and "Too few" in few["error"]
+    assert (many["group"], many["n"], len(many["models"])) == ("many", 30, 1)
+
+
+def test_two_samples_of_equal_means_can_differ(run):
+    save(tight := bearings(90, 30, 60), name="a.csv")
+    save(loose := bearings(90, 1, 60, seed=1), name="b.csv")
+    output = run(f"two-sample a.csv b.csv {DEGREES}")
+    assert "The two samples differ" in output and "equal distributions, not equal means" in output
+    save(np.column_stack([["a"] * 60 + ["b"] * 60, np.r_[tight, loose]]), "site,dir")
+    found = run(f"two-sample data.csv {DEGREES} --by site --json")
+    expected = ms.mmd_test(np.radians(tight), np.radians(loose), manifold=ms.Circle(), rng=0)
+    assert (found["n"], found["pvalue"]) == ([60, 60], pytest.approx(expected.pvalue))
+
+
+def test_a_gap_drops_its_pair_and_shifts_no_other(run):
+    before = bearings(0, 1, 40)
+    after = (before + bearings(8, 2000, 40, seed=1)) % 360
+    save(np.where(np.arange(40) == 2, np.nan, before), name="a.csv")
+    save(np.where(np.arange(40) == 37, np.nan, after), name="b.csv")
+    found = run(f"two-sample a.csv b.csv {DEGREES} --paired --json")
+    x, y = (np.radians(np.delete(angles, [2, 37])) for angles in (before, after))
+    expected = ms.mmd_test(x, y, manifold=ms.Circle(), paired=True, rng=0)
+    assert found["n"] == [38, 38] and found["pvalue"] == pytest.approx(expected.pvalue)
+
+
+@pytest.mark.parametrize(("reversed_inc", "differ"), [(-50, False), (-25, True)])
+def test_the_reversal_test(run, reversed_inc, differ):
+    save_directions(np.vstack([directions(10, 50, 40, 35), directions(190, reversed_inc, 40, 25, seed=1)]))
+    found = run("two-sample data.csv --as decinc --flip --json")
+    assert found["n"] == [35, 25] and (found["pvalue"] < 0.05) == differ
+
+
+def test_each_group_is_flipped_about_its_own_axis(run):
+    x = np.vstack([directions(0, 0, 50, 40), directions(90, 0, 50, 20), directions(270, 0, 50, 8, seed=1)])
+    rows = np.column_stack([["a"] * 40 + ["b"] * 28, ms.from_points(x, "decinc", units="degrees")])
+    save(rows, "site,dec,inc")
+    _, second = run("check data.csv --as decinc --by site --flip --model von-mises-fisher --json")
+    assert_allclose(second["models"][0]["parameters"]["mu"], [90, 0], atol=5)
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("line", "message"),
     [
-        ("a\n10\nnorth\n", "Line 3 has 'north'"),
-        ("a\n10,5\n", "Line 2 has 2 fields"),
-        ("10\n20\n", "must name its columns"),
-        ("", "must name its columns"),
-        ("a\n", "Too few points"),
-        ("a\n10\n999\n", "more than a full turn"),
-        ("a\n0\n360\n", "calm"),
+        ("", "required"),
+        ("check data.csv", "with --as"),
+        ("check none.csv --as xyz", "none.csv: No such file"),
+        ("check data.csv --as angles --units turns", "invalid choice"),
+        ("check data.csv --as quaternion", "quaternion-wxyz"),
+        (f"check data.csv {DEGREES} --model kent", "can be uniform, von-mises"),
+        (f"check data.csv {DEGREES} --model von-mises:k=2", "no parameter 'k'"),
+        (f"check data.csv {DEGREES} --model von-mises:kappa=big", "like kappa=2"),
+        (f"check data.csv {DEGREES} --model von-mises:kappa=-1", "at least 0"),
+        (f"check data.csv {DEGREES} --model mine.py:other", "must set other"),
+        (f"check data.csv {DEGREES} --model mine.py:model", r"mine.py, line 2: NameError"),
+        (f"check data.csv {DEGREES} --flip", "--flip is for directions"),
+        (f"check data.csv {DEGREES} --report data.csv", r"ends in \.html"),
+        (f"check data.csv {DEGREES} --report none/a.html", "does not exist"),
+        (f"check data.csv {DEGREES} --dependence serial", "pass --groups; .* --dependence none"),
+        (f"two-sample data.csv {DEGREES}", "Give two files"),
     ],
 )
-def test_bad_files_get_one_message(text, message, tmp_path, capsys):
-    (path := tmp_path / "data.csv").write_text(text)
-    assert main(["check", str(path), "--as", "angles", "--units", "degrees"]) == 2
-    assert message in capsys.readouterr().err
+def test_bad_input_gets_one_line(run, tmp_path, line, message):
+    save(bearings(90, 2, 20))
+    (tmp_path / "mine.py").write_text(
+        "import manifoldstein as ms\nmodel = ms.Model(ms.Circle(), lambda x: cos(x))"
+    )
+    assert re.search(message, run(line, status=2))
+
+
+def test_help_lists_every_model(capsys):
+    with pytest.raises(SystemExit):
+        main(["check", "--help"])
+    assert set(FAMILIES) <= set(re.findall(r"[\w-]+", capsys.readouterr().out))
+    assert all(hasattr(getattr(ms, name), "family") for name, _ in FAMILIES.values())
+
+
+def test_standard_input():
+    command = [sys.executable, "-m", "manifoldstein", "check", "-", *DEGREES.split(), "--model", "uniform"]
+    done = subprocess.run(
+        command, input="\n".join(["N", "NE", "NNW", "W"] * 5), capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Read 20 rows of standard input" in done.stdout and "The data refute uniform" in done.stdout

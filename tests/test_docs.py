@@ -10,6 +10,7 @@ ROOT = Path(__file__).parents[1]
 CLAIMS = {
     "README.md": "wind.shape == (331, 2)",
     "docs/models.md": "np.allclose(model.score([1.0, 2.0]), same.score([1.0, 2.0]))",
+    "docs/files.md": "round(lines[0, 2], 4) == 0.1736",
     "docs/ksd.md": "len(result.components) == 7 and len(plain.components) == 1",
     "docs/locations.md": "result.excess[0] and result.locations[0] @ [0.6, 0, 0.8] > 0.98",
     "tutorials/wind.md": "result.pvalue < 0.01 and result.effect.low < 0.5 < result.effect.high",

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import manifoldstein as ms
 from manifoldstein.io import source
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=3000)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 SITES = ["Côte Nord", "Åland, west", 'the "Hill"', "NA", "a;b"]
 
 

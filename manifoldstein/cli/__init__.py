@@ -1,31 +1,19 @@
 """The `manifoldstein` command."""
 
 import io
-import json
 import os
 import sys
 from collections.abc import Sequence
 
-from manifoldstein import __version__
-from manifoldstein.cli.commands import check, two_sample
-from manifoldstein.cli.options import parser, repeatable
-from manifoldstein.report.findings import as_text, in_flags
-from manifoldstein.report.page import check_destination, write_page
+from manifoldstein.cli.options import parser
+from manifoldstein.report.words import in_flags, printable
 
 
 def _run(arguments: list[str]) -> None:
     options = parser().parse_args(arguments)
-    if options.report:
-        check_destination(options.report, options.files)
-    study = (check if options.command == "check" else two_sample)(options)
-    if options.json:
-        entries = [finding.to_dict() for finding in study.findings]
-        print(json.dumps(entries if options.by and options.command == "check" else entries[0]))
-    # With --json, what was read is still said, but apart from the result.
-    text = as_text(study.readings, [] if options.json else study.findings)
-    print(text, file=sys.stderr if options.json else sys.stdout, flush=True)
-    if options.report:
-        write_page(options.report, study, repeatable(arguments, options), __version__)
+    from manifoldstein.cli.commands import run  # which --help need not wait for
+
+    run(arguments, options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -47,5 +35,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = in_flags(str(error))
     else:
         return 0
-    print(f"manifoldstein: {message}", file=sys.stderr)
+    print(f"manifoldstein: {printable(message)}", file=sys.stderr)
     return 2

@@ -1,8 +1,11 @@
 """The models that the command knows by name."""
 
 import ast
+import re
 import runpy
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,6 @@ import manifoldstein as ms
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import Orientations
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
-from manifoldstein.hypothesis.comparison import is_model
 from manifoldstein.io.data import Data
 
 
@@ -54,12 +56,30 @@ def usual_models(space: Manifold) -> list[str]:
     return names + [f"{name}:components=2" for name in names if name in USUAL_MIXTURES]
 
 
-def _own_model(path: str, name: str) -> Any:
+def own_file(spec: str) -> tuple[str, str] | None:
+    """The path and the name in file.py:name."""
+    match = re.fullmatch(r"(.*\.py)(?::(.*))?", spec)
+    return (match[1], match[2] or "") if match else None
+
+
+@contextmanager
+def own_faults(specs: list[str]) -> Iterator[None]:
+    """Turn what the user's own code raises into a message that names its line."""
+    paths = [found[0] for found in map(own_file, specs) if found]
     try:
-        found = runpy.run_path(path)
-    except Exception as error:  # the user's code
-        raise ValueError(f"{Path(path).name} could not be run: {type(error).__name__}: {error}") from None
-    if not is_model(found.get(name)):
+        yield
+    except SyntaxError as error:
+        raise ValueError(f"{error.filename}, line {error.lineno}: {error.msg}.") from None
+    except Exception as error:
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if frame.filename in paths:
+                raise ValueError(f"{frame.filename}, line {frame.lineno}: {error!r}.") from None
+        raise
+
+
+def _own_model(path: str, name: str) -> Any:
+    found = runpy.run_path(path)
+    if not isinstance(found.get(name), ms.Model) and not hasattr(found.get(name), "fit"):
         raise ValueError(
             f"{Path(path).name} must set {name or 'a name after the colon'} to a Model or a family."
         )
@@ -80,9 +100,8 @@ def _settings(text: str) -> dict[str, Any]:
 
 def model_named(spec: str, data: Data) -> tuple[str, Any]:
     """The name to show, and the model or the family."""
-    path, _, variable = spec.rpartition(":") if ".py:" in spec else (spec, "", "")
-    if path.endswith(".py"):
-        return f"{Path(path).name}:{variable}", _own_model(path, variable)
+    if own := own_file(spec):
+        return f"{Path(own[0]).name}:{own[1]}", _own_model(*own)
     name, _, text = spec.partition(":")
     if (name := name.strip().lower()) not in _suited(data.manifold):
         choices = ", ".join(_suited(data.manifold))

@@ -1,5 +1,7 @@
 """What `check` and `two-sample` do."""
 
+import json
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -8,12 +10,13 @@ from typing import Any
 import numpy as np
 
 import manifoldstein as ms
-from manifoldstein.cli.catalogue import model_named, usual_models
-from manifoldstein.cli.options import READING
-from manifoldstein.io.data import Data, flipped, minor_polarity
+from manifoldstein.cli.catalogue import model_named, own_faults, usual_models
+from manifoldstein.cli.options import READING, repeatable
+from manifoldstein.io.data import Data, flipped, flipped_alike, minor_polarity
 from manifoldstein.io.examples import EXAMPLES
 from manifoldstein.io.reading import read
-from manifoldstein.report.findings import Difference, Finding, Fit, Refusal, Study
+from manifoldstein.report.findings import Difference, Finding, Fit, Refusal, Study, as_text
+from manifoldstein.report.page import check_destination, digests_of, write_page
 
 MOST_LABELS = 1000
 
@@ -41,7 +44,7 @@ def _locate(test: Callable[..., ms.LocationResult], data: Data, other: Any, **op
     import pandas as pd
 
     # A DataFrame carries the columns' names to the plots.
-    named = isinstance(data.manifold, ms.Torus | ms.Euclidean) and data.points.ndim == 2
+    named = data.points.shape[1:] == (len(data.names),)
     names = ["2 × " * (data.form.name == "axial-angles") + name for name in data.names]
     try:
         return test(pd.DataFrame(data.points, columns=names) if named else data.points, other, **options)
@@ -68,7 +71,7 @@ def check(options: Namespace) -> Study:
     from tqdm import tqdm
 
     (data,) = _read(options, 1)
-    (data,) = flipped(data) if options.flip else [data]
+    data = flipped(data) if options.flip else data
     models = dict(model_named(spec, data) for spec in options.model or usual_models(data.manifold))
     if data.labels is not None and len(set(data.labels[data.rows])) > MOST_LABELS:
         raise ValueError(f"--by {options.by} gives more than the limit of {MOST_LABELS} groups.")
@@ -91,7 +94,7 @@ def check(options: Namespace) -> Study:
 
 def _two_samples(samples: list[Data], options: Namespace) -> tuple[list[Data], dict[str, Data]]:
     """The files as they were read, and the two samples by name."""
-    readings = flipped(*samples) if options.flip else samples
+    readings = flipped_alike(samples) if options.flip else samples
     if len(samples) == 2:
         if options.by:
             raise ValueError("Give two files, or one file and --by.")
@@ -167,3 +170,19 @@ def two_sample(options: Namespace) -> Study:
         if found.is_rejected or options.report:
             found = replace(found, where=_locate(ms.me_test, x, y.points, **shared))
     return Study(readings, [found])
+
+
+def run(arguments: list[str], options: Namespace) -> None:
+    if options.report:
+        check_destination(options.report, options.files)
+    digests = digests_of(options.files) if options.report else []
+    with own_faults(vars(options).get("model") or []):
+        study = (check if options.command == "check" else two_sample)(options)
+    if options.json:
+        entries = [finding.to_dict() for finding in study.findings]
+        print(json.dumps(entries if options.by and options.command == "check" else entries[0]))
+    # With --json, what was read is still said, but apart from the result.
+    text = as_text(study.readings, [] if options.json else study.findings)
+    print(text, file=sys.stderr if options.json else sys.stdout, flush=True)
+    if options.report:
+        write_page(options.report, study, repeatable(arguments, options), digests, ms.__version__)

@@ -1,14 +1,13 @@
 """The command's flags and its help."""
 
 import argparse
-import re
 import shlex
 import textwrap
 from pathlib import Path
 from typing import NoReturn
 
 import manifoldstein as ms
-from manifoldstein.cli.catalogue import FAMILIES
+from manifoldstein.cli.catalogue import FAMILIES, own_file
 from manifoldstein.geometry.forms import FORMS, TURNS
 from manifoldstein.io.examples import EXAMPLES
 
@@ -113,7 +112,7 @@ def parser() -> argparse.ArgumentParser:
 
 def repeatable(arguments: list[str], options: argparse.Namespace) -> str:
     """The command as it was typed, without the folders, which may name the user."""
-    own = [match[1] for spec in vars(options).get("model") or [] if (match := re.match(r"(.*\.py):", spec))]
+    own = [found[0] for found in map(own_file, vars(options).get("model") or []) if found]
     paths = [*options.files, *own]
     words = []
     for flag, word in zip(["", *arguments], arguments, strict=False):

@@ -14,6 +14,14 @@ from manifoldstein.geometry.stiefel import OrthonormalMatrices
 POINT_PARAMETERS = ("mu", "mean", "major")
 
 
+def _members(labels: Array) -> dict[str, Array]:
+    """The rows of each label, with the labels in the order in which they first occur."""
+    import pandas as pd
+
+    found = pd.Series(labels).groupby(labels).indices
+    return dict(sorted(found.items(), key=lambda item: item[1][0]))
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Data:
     """What `read` returns. It prints what was read, and serves as a sample in any test.
@@ -68,19 +76,13 @@ class Data:
 
     def split(self) -> dict[str, Self]:
         """The data for each label of the column `by`, in the order of the file."""
-        import pandas as pd
-
         if self.labels is None:
             raise ValueError("Name the column that splits the rows, with by=.")
-        whole = pd.Series(self.labels).groupby(self.labels, sort=False)
-        ranks, totals, kept = whole.cumcount().to_numpy(), whole.size(), self.labels[self.rows]
-        members = pd.Series(kept).groupby(kept, sort=False).indices
-        return {
-            label: replace(
-                self.take(rows), rows=ranks[self.rows[rows]], total=int(totals[label]), labels=None
-            )
-            for label, rows in sorted(members.items(), key=lambda item: item[1][0])
-        }
+        whole, parts = _members(self.labels), {}
+        for label, rows in _members(self.labels[self.rows]).items():
+            places = np.searchsorted(whole[label], self.rows[rows])
+            parts[label] = replace(self.take(rows), rows=places, total=len(whole[label]), labels=None)
+        return parts
 
     def express(self, points: Any) -> Array:
         """Points, such as a result's locations, as rows in the form and the units of the file."""
@@ -143,20 +145,32 @@ def minor_polarity(points: Array) -> Array:
     return np.asarray(along < 0)
 
 
-def flipped(*samples: Data) -> list[Data]:
-    """The samples with the rarer of their two polarities inverted."""
-    if not isinstance(samples[0].manifold, Sphere):
-        raise ValueError(f"--flip is for directions, such as decinc, not for {samples[0].form.name}.")
+def _inverted(data: Data, minor: Array) -> Data:
+    note = f"{minor.sum()} directions of the rarer polarity inverted"
+    return replace(
+        data, points=np.where(minor[:, None], -data.points, data.points), notes=(*data.notes, note)
+    )
+
+
+def require_directions(data: Data) -> None:
+    if not isinstance(data.manifold, Sphere):
+        raise ValueError(f"--flip is for directions, such as decinc, not for {data.form.name}.")
+
+
+def flipped(data: Data) -> Data:
+    """With the rarer polarity inverted. The rows of each label have their own axis."""
+    require_directions(data)
+    minor = np.zeros(len(data), dtype=bool)
+    for rows in [slice(None)] if data.labels is None else _members(data.labels[data.rows]).values():
+        minor[rows] = minor_polarity(data.points[rows])
+    return _inverted(data, minor)
+
+
+def flipped_alike(samples: list[Data]) -> list[Data]:
+    """With one polarity for all the rows of all the samples, so that they can be compared."""
+    require_directions(samples[0])
     minor = minor_polarity(np.concatenate([data.points for data in samples]))
-    parts = np.split(minor, np.cumsum([len(data) for data in samples])[:-1])
-    return [
-        replace(
-            data,
-            points=np.where(part[:, None], -data.points, data.points),
-            notes=(*data.notes, f"{part.sum()} directions of the rarer polarity inverted"),
-        )
-        for data, part in zip(samples, parts, strict=True)
-    ]
+    return list(map(_inverted, samples, np.split(minor, np.cumsum([*map(len, samples)])[:-1])))
 
 
 def to_points(values: Any, form: str, *, units: str | None = None) -> Array:

@@ -184,4 +184,4 @@ def read(
         total=total,
         labels=labels,
     )
-    return flipped(data)[0] if flip else data
+    return flipped(data) if flip else data

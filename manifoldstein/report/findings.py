@@ -1,45 +1,18 @@
 """Results in plain words, which the terminal and the page share."""
 
-import re
 import textwrap
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
 from manifoldstein.hypothesis.location_result import LocationResult
+from manifoldstein.hypothesis.ranking import Ranking
 from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.io.data import Data
-from manifoldstein.models.model import describe_parameters
+from manifoldstein.report.words import in_flags, listed, parameters_text, printable, pvalue_text
 
 LEVEL = 0.05
 SIZES = "where 0.1 is slight and 0.5 is gross"
-FLAGS = {
-    r"dependence='(\w+)'": r"--dependence \1",
-    r"\bgroups=": "--groups",
-    r" ksd_test and mmd_test do not split\.": "",
-}
-
-
-def in_flags(message: str) -> str:
-    """A message of the library, for someone who uses the command."""
-    for keyword, flag in FLAGS.items():
-        message = re.sub(keyword, flag, message)
-    return message
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _p(value: float) -> str:
-    return f"{value:.2g}" if value < 0.04 or value > 0.06 else f"{value:.3g}"
-
-
-def _described(parameters: dict[str, Any]) -> str:
-    if "components" in parameters:
-        parts = zip(parameters["weights"], parameters["components"], strict=True)
-        return " + ".join(f"{weight:.0%} of ({_described(part)})" for weight, part in parts)
-    return describe_parameters({name: value for name, value in parameters.items() if len(str(value)) < 400})
 
 
 @dataclass(frozen=True)
@@ -98,7 +71,9 @@ class Finding(ABC):
         if not self.located:
             return [f"These rows cannot show where. {in_flags(str(self.where))}"] if self.where else []
         if self.located.pvalue > LEVEL:
-            return [f"No single place stands out (p = {_p(self.located.pvalue)}, from half of the rows)."]
+            return [
+                f"No single place stands out (p = {pvalue_text(self.located.pvalue)}, from half of the rows)."
+            ]
         if len(self.data.names) > 9:
             return [f"The most telling columns: {', '.join(name for name, _ in self.located.ranking[:5])}."]
         lines = []
@@ -130,7 +105,7 @@ class Refusal(Finding):
 
 @dataclass(frozen=True)
 class Fit(Finding):
-    ranked: Any  # what `compare` returns
+    ranked: Ranking
 
     @property
     def question(self) -> str:
@@ -142,20 +117,20 @@ class Fit(Finding):
 
     def verdict(self) -> str:
         rows = self.ranked.rows
-        best = f"{rows[0].name} (p = {_p(rows[0].result.pvalue)})"
+        best = f"{rows[0].name} (p = {pvalue_text(rows[0].result.pvalue)})"
         kept = [row.name for row in rows if row.result.pvalue > LEVEL]
         if not kept:
-            opening = (
-                f"The data refute {best}."
-                if len(rows) == 1
-                else f"The data refute all {len(rows)} models. The closest is {best}."
+            every = f"{'both' if len(rows) == 2 else f'all {len(rows)}'} models. The closest is " * (
+                len(rows) > 1
             )
-            return f"{opening} The size of its misfit is {rows[0].result.effect}, {SIZES}."
+            return (
+                f"The data refute {every}{best}. The size of its misfit is {rows[0].result.effect}, {SIZES}."
+            )
         refuted = [row.name for row in rows if row.name not in kept]
         return (
-            f"The data do not refute {_listed(kept) if len(rows) > 1 else best}. "
-            + (f"They refute {_listed(refuted)}. " if refuted else "")
-            + f"The closest is {best}. " * (len(rows) > 1)
+            f"The data do not refute {listed(kept, 'or') if len(rows) > 1 else best}. "
+            + (f"They refute {listed(refuted, 'and')}. " if refuted else "")
+            + f"The closest is {best}{', though it is refuted' * self.is_rejected}. " * (len(rows) > 1)
             + f"A model not refuted may still be wrong, in ways that {len(self.data)} rows cannot show."
         )
 
@@ -163,17 +138,20 @@ class Fit(Finding):
         return [
             {
                 "model": row.name,
-                "p-value": _p(row.result.pvalue),
+                "p-value": pvalue_text(row.result.pvalue),
                 "at 5%": "refuted" if row.result.pvalue <= LEVEL else "not refuted",
                 "discrepancy": f"{row.discrepancy:.3g}",
-                "parameters": _described(self.data.parameters(row.model)),
+                "parameters": parameters_text(self.data.parameters(row.model)),
             }
             for row in self.ranked.rows
         ]
 
     def remarks(self) -> list[str]:
         best, closer = self.ranked.rows[0], self.ranked.closer
-        lines = [f"Is {closer.name} really the closer of the two? p = {_p(closer.pvalue)}."] if closer else []
+        lines = []
+        if closer:
+            sure = "" if closer.pvalue <= LEVEL else "not "
+            lines.append(f"{closer.name} is {sure}clearly the closer one (p = {pvalue_text(closer.pvalue)}).")
         lines += [f"{name} was not tested. {in_flags(cause)}" for name, cause in self.ranked.skipped.items()]
         return [*lines, f"Calibration for {best.name}: {best.result.calibration}."]
 
@@ -211,7 +189,7 @@ class Difference(Finding):
         return self.result.pvalue <= LEVEL
 
     def verdict(self) -> str:
-        p, tested = _p(self.result.pvalue), "This tests equal distributions, not equal means"
+        p, tested = pvalue_text(self.result.pvalue), "This tests equal distributions, not equal means"
         if self.is_rejected:
             return f"The two samples differ (p = {p}). {tested}: a different spread or shape counts too."
         return f"No difference was found (p = {p}), which does not show that there is none. {tested}."
@@ -261,5 +239,4 @@ def as_text(readings: list[Data], findings: list[Finding]) -> str:
             blocks.append("\n  ".join([finding.question, *finding.places()]))
         if finding.remarks():
             blocks.append("\n".join(finding.remarks()))
-    # A label must not steer the terminal.
-    return re.sub(r"[\0-\x09\x0b-\x1f\x7f-\x9f]", "?", "\n\n".join(blocks))
+    return printable("\n\n".join(blocks))

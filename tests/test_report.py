@@ -1,0 +1,103 @@
+"""The page, as an HTML parser sees it."""
+
+import base64
+import hashlib
+import io
+import shlex
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import manifoldstein as ms
+from manifoldstein.cli import main
+from manifoldstein.report import page
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts = [], {}
+        self.feed(Path(path).read_text("utf-8"))
+        self.text = " ".join(self.texts.values())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        tag = self.tags[-1][0] if self.tags else ""
+        self.texts[tag] = self.texts.get(tag, "") + data
+
+    def pictures(self):
+        sources = [
+            found["src"].removeprefix("data:image/png;base64,") for tag, found in self.tags if tag == "img"
+        ]
+        return [
+            np.array(Image.open(io.BytesIO(base64.b64decode(source, validate=True)))) for source in sources
+        ]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def report(space, form, *flags, header=""):
+    rows = ms.from_points(ms.Uniform(space).sample(40, rng=1), form, units="degrees")
+    np.savetxt("data.csv", rows, delimiter=",", header=header, comments="")
+    flags = ["--as", form, "--units", "degrees", "--model", "uniform", *flags]
+    assert main(["check", str(Path("data.csv").resolve()), *flags, "--report", "out.html"]) == 0
+    return Page("out.html")
+
+
+@pytest.mark.parametrize(
+    ("space", "form", "count"),
+    [
+        (ms.Circle(), "axial-angles", 1),
+        (ms.Sphere(2), "decinc", 1),
+        (ms.Projective(2), "strike-dip", 1),
+        (ms.SpecialOrthogonal(3), "euler-ZYX", 4),
+        (ms.Sphere(5), "xyz", 1),
+    ],
+)
+def test_the_page_holds_its_pictures_and_claims_no_proof(space, form, count):
+    found = report(space, form)
+    assert [picture.std() > 10 for picture in found.pictures()] == [True] * count
+    assert not any("href" in attributes or tag == "script" for tag, attributes in found.tags)
+    assert "do not refute uniform" in found.text and "may still be wrong" in found.text
+
+
+def test_the_command_on_the_page_repeats_it(tmp_path):
+    found, first = report(ms.Circle(), "angles"), Path("out.html").read_bytes()
+    assert str(tmp_path) not in found.text
+    assert hashlib.sha256(Path("data.csv").read_bytes()).hexdigest() in found.text
+    Path("out.html").unlink()
+    assert main(shlex.split(found.texts["pre"])[1:]) == 0
+    assert Path("out.html").read_bytes() == first
+
+
+def test_the_file_s_text_stays_text():
+    names = ["<b>wind</b> & {{ 1 }}", r"$\nosuch{$"]  # the second is no valid formula for matplotlib
+    found = report(ms.Torus(2), "angles", header=",".join(names))
+    assert all(name in found.text for name in names) and "b" not in dict(found.tags)
+    assert len(found.pictures()) == 1
+
+
+def test_a_failed_run_leaves_the_earlier_report(monkeypatch):
+    def write_half(path, text, *_, **__):
+        path.write_bytes(text[:100].encode())
+        raise OSError(28, "No space left on device")
+
+    Path("out.html").write_text("earlier")
+    monkeypatch.setattr(page.Path, "write_text", write_half)
+    for model in ("uniform", "kent"):  # one fails in writing, and the other before
+        assert main(["check", "--example", "wind", "--model", model, "--report", "out.html"]) == 2
+        assert [path.read_text() for path in Path().iterdir()] == ["earlier"]
+
+
+def test_two_samples():
+    assert main(["two-sample", "--example", "lavas", "--flip", "--dependence=none", "--report=out.html"]) == 0
+    found = Page("out.html")
+    assert "equal distributions, not equal means" in found.text and len(found.pictures()) == 1
