@@ -46,7 +46,7 @@ def decay(alternative, order, sizes, rng):
     return (second - first) / (sizes[1] - sizes[0])
 
 
-def slope_series(run):
+def series_table():
     rows, kappas = [], np.geomspace(0.5, 20, 15)
     for name, operator in OPERATORS.items():
         errors = []
@@ -59,7 +59,7 @@ def slope_series(run):
     return [*OPERATORS], [rows]
 
 
-def slope_decay(run):
+def decay_table(rng):
     rows = []
     for name, alternative in UNIFORM_AGAINST.items():
         for order in (1, 2):
@@ -67,7 +67,7 @@ def slope_decay(run):
             slope = ms.bahadur_slope(null, alternative, operator=order, kernel=KERNEL).value
             # From p near 10⁻⁶⁵ to p near 10⁻²⁰⁰, which a float still holds.
             sizes = [round(300 / slope), round(900 / slope)]
-            rates = run.run(f"{name} {order}", lambda rng, a=(alternative, order, sizes): decay(*a, rng), 40)
+            rates = np.array([decay(alternative, order, sizes, rng) for _ in range(40)])
             error = rates.std(ddof=1) / np.sqrt(len(rates))
             span = "{:,} to {:,}".format(*sizes)
             rows.append([name, order, f"{slope:.4f}", span, f"{rates.mean():.4f} ± {error:.4f}"])

@@ -19,6 +19,7 @@ from manifoldstein.threads import tiled_work
 PILOT_DRAWS = 2000
 BATCH = 1000
 CONVERGED, ACCEPTED = 1e-7, 5e-3  # relative changes from one rule to the next
+BEYOND_DRAWS = 1e-6  # an error that Monte Carlo would not better, however small the slope
 NEGLIGIBLE = 1e-12  # a slope that is zero but for round-off
 
 
@@ -34,7 +35,8 @@ def _by_quadrature(setup: Setup, alternative: Model, pilots: list[Array]) -> tup
         value, error, count = finer, abs(finer - value), max(len(p.weights), len(q.weights))
         if error <= CONVERGED * value + NEGLIGIBLE:
             break
-    return (value, error, f"quadrature on {count} nodes") if error <= ACCEPTED * value + NEGLIGIBLE else None
+    settled = error <= ACCEPTED * value + BEYOND_DRAWS
+    return (value, error, f"quadrature on {count} nodes") if settled else None
 
 
 def _by_draws(statistic: Statistic, draws: list[Array]) -> tuple[float, float, str]:

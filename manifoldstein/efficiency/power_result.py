@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class SampleSize(NamedTuple):
-    """Where a power curve reaches its target, and where the two ends of its band do.
+    """Where a power curve reaches its target, and where the two ends of its intervals do.
 
     Each is the first size if the target was met there already, and infinite if it was never met.
     """
@@ -130,5 +130,5 @@ class PowerResult(Record):
         return plain | {"trials": self.trials} | {name: array.tolist() for name, array in arrays.items()}
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each test's power curve, with its intervals as a band."""
+        """Draw each test's power curve, with its intervals."""
         return plot_power(self.values, self._curves(), self.alpha, self.parameter, ax)

@@ -105,7 +105,7 @@ class EfficiencyCurve(Record):
         return "\n  ".join([f"Bahadur efficiency of {self.efficiencies[0].name}", *lines])
 
     def plot(self, ax: "Axes | None" = None, label: str | None = None) -> "Axes":
-        """Draw the efficiency, with a band of two standard errors."""
+        """Draw the efficiency, with bars of two standard errors."""
         ratios, errors = np.transpose([(each.value, each.standard_error) for each in self.efficiencies])
         label = label or self.efficiencies[0].name
         return plot_efficiency(self.values, ratios, 2 * errors, label, self.parameter, ax)

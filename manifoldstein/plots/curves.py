@@ -1,4 +1,4 @@
-"""Efficiency and power along a parameter, each with its band."""
+"""Efficiency and power along a parameter, each with its intervals."""
 
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ def _curve(ax: "Axes", x: Array, y: Array, low: Array, high: Array, label: str) 
     marker = MARKERS[len(ax.get_legend_handles_labels()[1]) % len(MARKERS)]
     order = np.argsort(x)
     (line,) = ax.plot(x[order], y[order], marker=marker, markersize=4, label=label)
-    ax.fill_between(x[order], low[order], high[order], color=line.get_color(), alpha=0.15, linewidth=0)
+    ax.vlines(x, low, high, color=line.get_color(), alpha=0.45, linewidth=1.2)
 
 
 def _finish(ax: "Axes", reference: float, x: Array, xlabel: str, ylabel: str) -> "Axes":
