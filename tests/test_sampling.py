@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import manifoldstein as ms
 from scripts.problems import half_plane_model
@@ -57,3 +58,10 @@ def test_a_mode_too_narrow_to_find_does_not_reject_a_true_model():
     assert result.pvalue > 0.01
     with pytest.raises(ms.SamplingError, match="missed a mode"):
         ms.ksd_test(x, bare, operator=0, rng=0)
+
+
+def test_angles_on_a_cylinder_stay_within_one_turn():
+    space = ms.Product(ms.Circle(), ms.Euclidean(1))
+    angle, _ = ms.Model(space, lambda x: np.cos(x[0]) - x[1][:, 0] ** 2 / 2).sample(2000, rng=0)
+    assert np.abs(angle).max() <= np.pi
+    assert stats.kstest(angle, stats.vonmises(1).cdf).pvalue > 0.001

@@ -8,6 +8,7 @@ from scipy.special import gammaln, logsumexp
 
 from manifoldstein.arrays import Array, Function, flatten, row_dot, spread_rows, whitener
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.torus import wrap
 
 LEAST_ACCEPTANCE = 1 / 400  # below this, MCMC is cheaper than rejection
 BATCH = 20_000
@@ -78,7 +79,7 @@ class _ChartStart(_UniformStart):
         self.manifold, self.move = manifold, self._move
         self.centre, self.root = np.zeros(manifold.dim), 5 * np.eye(manifold.dim)
         if hints is not None:
-            theta = manifold.to_chart(hints)
+            theta = self.states(hints)
             self.centre, self.root = (theta.mean(axis=0), 1.2 * self._root(theta, ridge=2 / len(theta)))
 
     @staticmethod
@@ -96,7 +97,9 @@ class _ChartStart(_UniformStart):
         return np.asarray(points + size[:, None] * noise)
 
     def states(self, points: Array) -> Array:
-        return self.manifold.to_chart(points)
+        # An angle that was free to wind on would give the chains no density to settle in.
+        theta = self.manifold.to_chart(points)
+        return np.where(self.manifold.chart_angles, wrap(theta), theta)
 
     def points(self, states: Array) -> Array:
         return self.manifold.pack(self.manifold.from_chart(states))
