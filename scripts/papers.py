@@ -26,6 +26,7 @@ class Setting:
         return {"trials": trials, "rng": self.seed, "n_jobs": -1}
 
 
+KAPPAS = [0.5, 0.7, 1, 1.4, 2, 3, 5, 7, 10, 14, 20]
 QUICK = Setting(100, 50, (250, 500, 1000, 2000), (5, 50, 300), 1000)
 FULL = Setting(1000, 500, (1000, 2000, 3000, 4000, 5000), (5, 300, 600, 900, 1200, 1500), 10_000)
 
@@ -64,15 +65,15 @@ def power_panels(results, title):
 
 def efficiency(setting):
     figure, axes = panels(2)
-    kappas, rows = np.array([0.5, 0.7, 1, 1.4, 2, 3, 5, 7, 10, 14, 20]), []
-    path = partial(ms.efficiency_curve, ms.Uniform(ms.Circle()), partial(ms.VonMises, 0), kappas, name="κ")
+    rows = []
+    path = partial(ms.efficiency_curve, ms.Uniform(ms.Circle()), partial(ms.VonMises, 0), KAPPAS, name="κ")
     for normalizer in ("eigenvalue", "norm"):
         for name in ("order 1", "chart form"):
             pairs, cells = ((0, OPERATORS[name]), (OPERATORS[name], 2)), []
             for ax, pair, title in zip(axes, pairs, ("E₀,₁", "E₁,₂"), strict=True):
                 curve = path(operators=pair, kernel=KERNEL, normalizer=normalizer)
                 curve.plot(ax, label=f"{name}, {normalizer}").set_title(title)
-                cells += [f"{curve.efficiencies[i]:.4f}" for i in np.searchsorted(kappas, [1, 5, 20])]
+                cells += [f"{curve.efficiencies[i]:.4f}" for i in np.searchsorted(KAPPAS, [1, 5, 20])]
             rows.append([name, normalizer, *cells])
     share_legend(figure)
     columns = [f"{name}, κ = {kappa}" for name in ("E₀,₁", "E₁,₂") for kappa in (1, 5, 20)]

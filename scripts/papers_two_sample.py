@@ -41,7 +41,7 @@ TESTS = {
 }
 
 
-def _gaussian(mean, variance, d):
+def gaussian(mean, variance, d):
     def sample(n, rng):
         x = rng.standard_normal((n, d))
         x[:, 0] = mean + np.sqrt(variance) * x[:, 0]
@@ -58,7 +58,7 @@ def against_n(problem, sizes, **options):
 
 
 def against_d(problem, dimensions, size, **options):
-    p, q = partial(_gaussian, 0, 1), partial(_gaussian, *FIRST_COORDINATE[problem])
+    p, q = partial(gaussian, 0, 1), partial(gaussian, *FIRST_COORDINATE[problem])
     return ms.power(
         p, q, 2 * size, values=dimensions, name="d", tests=TESTS, two_sample=True, alpha=ALPHA, **options
     )

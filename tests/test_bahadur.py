@@ -37,6 +37,11 @@ def test_the_linear_test_and_the_other_normalizer_match_the_series():
     assert ratio.value == pytest.approx(signal * eigenvalues.max() / (2 * mean_square))
 
 
+def on_cylinder(twist):
+    space = ms.Product(ms.Circle(), ms.Euclidean(1))
+    return ms.Model(space, lambda x: np.cos(x[0]) - (x[1][:, 0] - twist * np.sin(x[0])) ** 2 / 2)
+
+
 def expect(law, function):
     return integrate.quad_vec(lambda x: law.pdf(x) * function(x), -12, 12)[0]
 
@@ -97,8 +102,9 @@ def test_monte_carlo_in_ten_dimensions_matches_the_closed_form():
     [
         (ms.Bingham(np.diag([0, 0, 1.0])), ms.Bingham(np.diag([0, 2, 1.0]))),
         (problems.cases()["hemisphere, given vMF"][0], ms.Uniform(problems.HEMISPHERE)),
+        (on_cylinder(0), on_cylinder(1.5)),
     ],
-    ids=["axes", "hemisphere"],
+    ids=["axes", "hemisphere", "cylinder"],
 )
 def test_quadrature_and_monte_carlo_agree(models):
     exact = ms.bahadur_slope(*models, method="quadrature")

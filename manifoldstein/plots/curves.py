@@ -25,7 +25,10 @@ def _finish(ax: "Axes", reference: float, x: Array, xlabel: str, ylabel: str) ->
     ax.set(xlabel=xlabel, ylabel=ylabel)
     if x.max() >= 16 * x.min() > 0:
         ax.set_xscale("log")
-        ax.xaxis.set_major_formatter("{x:g}")
+        ticks = np.outer(10.0 ** np.arange(np.floor(np.log10(x.min())), np.log10(x.max()) + 1), [1, 2, 5])
+        ticks = ticks[(ticks >= x.min()) & (ticks <= x.max())][:: 1 + 2 * (x.max() > 2000 * x.min())]
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        ax.minorticks_off()
     ax.legend(frameon=False)
     return ax
 
