@@ -9,6 +9,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 CLAIMS = {
     "README.md": "wind.shape == (331, 2)",
+    "docs/research.md": "round(float(ratio), 4) == 2.0528 and 100 < study.sample_size()['plain'].n < 400",
+    "docs/spaces.md": "ignored.pvalue < 1e-6 and min(allowed.pvalue, cut.pvalue) > 0.05",
     "docs/models.md": "np.allclose(model.score([1.0, 2.0]), same.score([1.0, 2.0]))",
     "docs/files.md": "round(lines[0, 2], 4) == 0.1736",
     "docs/ksd.md": "len(result.components) == 7 and len(plain.components) == 1",
