@@ -12,7 +12,7 @@ from manifoldstein.io.examples import EXAMPLES
 CREDIT = """\
 # Site mean directions of lavas near McMurdo Sound, Antarctica.
 # Lawrence, Tauxe, Staudigel, Constable, Koppers, McIntosh and Johnson (2009), doi:10.1029/2008GC002072.
-# From the example data of PmagPy, by the PmagPy team, under the BSD 3-Clause licence.
+# From the example data of PmagPy, under the BSD 3-Clause licence in mcmurdo_lavas.LICENSE.
 """
 
 

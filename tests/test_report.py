@@ -74,7 +74,7 @@ def test_the_command_on_the_page_repeats_it(tmp_path):
     assert str(tmp_path) not in found.text
     assert hashlib.sha256(Path("data.csv").read_bytes()).hexdigest() in found.text
     Path("out.html").unlink()
-    assert main(shlex.split(found.texts["pre"])[1:]) == 0
+    assert main(shlex.split(found.texts["kbd"])[1:]) == 0
     assert Path("out.html").read_bytes() == first
 
 

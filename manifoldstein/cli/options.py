@@ -110,8 +110,8 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def repeatable(arguments: list[str], options: argparse.Namespace) -> str:
-    """The command as it was typed, without the folders, which may name the user."""
+def repeatable(arguments: list[str], options: argparse.Namespace) -> list[str]:
+    """The words of the command as it was typed, without the folders, which may name the user."""
     own = [found[0] for found in map(own_file, vars(options).get("model") or []) if found]
     paths = [*options.files, *own]
     words = []
@@ -122,4 +122,4 @@ def repeatable(arguments: list[str], options: argparse.Namespace) -> str:
             word = word.replace(path, Path(path).name)
         words.append(word)
     seeded = any(word.startswith("--seed") for word in words)
-    return shlex.join(["manifoldstein", *words, *([] if seeded else ["--seed", str(options.seed)])])
+    return ["manifoldstein", *map(shlex.quote, words), *([] if seeded else ["--seed", str(options.seed)])]

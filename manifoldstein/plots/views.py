@@ -100,7 +100,8 @@ def nodes_of(space: Manifold, points: Array) -> tuple[Array, float]:
         mean = points.mean(axis=0)
         centre = normalize(mean) if mean.any() else points[0]
         radius = 1.15 * np.arccos(np.clip(points @ centre, -1, 1)).max()
-        return _cap(centre, radius if radius < 2.2 else np.pi)
+        # A stray point does not turn a cluster's cap into a map of the world. It is drawn past the rim.
+        return _cap(centre, min(radius, 2.2) if radius < 2.2 or mean @ centre > 0.7 else np.pi)
     if isinstance(space, Circle):
         return np.linspace(0, 2 * np.pi, 2 * LINE_NODES, endpoint=False), np.pi / LINE_NODES
     low, high = np.quantile(points, [0.001, 0.999], axis=0)

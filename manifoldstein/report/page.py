@@ -33,27 +33,31 @@ def digests_of(sources: list[str]) -> list[tuple[str, str]]:
     return found
 
 
+def _suits_a_net(finding: Finding) -> bool:
+    """A net colours one hemisphere, so directions that fill both get a map."""
+    return finding.data.form.name == "decinc" and abs((finding.data.points[:, 2] >= 0).mean() - 0.5) > 0.4
+
+
 def _pictures(finding: Finding) -> list[str]:
     """PNG images in base 64: one a panel, so that a narrow page can stack them."""
     from matplotlib.figure import Figure
 
     if not (result := finding.located):
         return []
-    form, images = finding.data.form.name, []
+    axial, images = finding.data.form.name == "axial-angles", []
     for panel in range(len(result.maps.views)) or [None]:
         figure, image = Figure((5.6, 4.7), layout="constrained"), io.BytesIO()
-        ax = result.plot(
-            figure.subplots(), stereonet=form == "decinc", axial=form == "axial-angles", panel=panel
+        result.plot(figure.subplots(), stereonet=_suits_a_net(finding), axial=axial, panel=panel).set_title(
+            ""
         )
-        ax.set_title("")
         with warnings.catch_warnings(action="ignore"):  # about letters that the font lacks
-            figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+            figure.savefig(image, format="png", dpi=150, bbox_inches="tight", metadata={"Software": None})
         images.append(base64.b64encode(image.getvalue()).decode())
     return images
 
 
 def write_page(
-    path: Path, study: Study, command: str, digests: list[tuple[str, str]], own_version: str
+    path: Path, study: Study, command: list[str], digests: list[tuple[str, str]], own_version: str
 ) -> None:
     import jinja2
 
