@@ -21,7 +21,8 @@ CLAIMS = {
     " and ranking.rows[0].name == 'MatrixFisher' and result.pvalue < 0.01",
     "tutorials/two_samples.md": "local.excess[0] and local.locations[0] @ patch.mu > 0.98"
     " and repeating.pvalue < 0.01 and wide.ranking[0][0] == 'c7'",
-    "tutorials/wind.md": "result.pvalue < 0.01 and result.effect.low < 0.5 < result.effect.high",
+    "tutorials/wind.md": "result.pvalue < 0.01 and result.effect.low < 0.5 < result.effect.high"
+    " and ranking.rows[0].name == 'CosineVonMises' and ranking.rows[0].result.pvalue < 0.05",
     "tutorials/own_density.md": "ms.ksd_test(x, ms.VonMisesFisher, rng=0).pvalue < 0.01",
 }
 
