@@ -1,6 +1,8 @@
 """Array types and helpers that every layer uses."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -47,6 +49,16 @@ def require_finite(values: Array, what: str, advice: str) -> None:
         place = tuple(np.argwhere(~finite)[0])
         number = "NaN" if np.isnan(values[place]) else values[place]
         raise ValueError(f"{what} is not finite in row {place[0]} ({number}). {advice}")
+
+
+@contextmanager
+def renumbered(number: Callable[[int], int]) -> Iterator[None]:
+    """Errors about some of a sample's rows name them by their numbers in the whole sample."""
+    try:
+        yield
+    except ValueError as error:
+        error.args = (re.sub(r"(?<=\b[Rr]ow )\d+", lambda row: str(number(int(row[0]))), str(error)),)
+        raise
 
 
 def positive_integer(value: Any, name: str, least: int = 1) -> int:

@@ -4,7 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ContextDecorator
+from contextlib import ContextDecorator, contextmanager
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -43,15 +44,29 @@ class _TiledWork(ContextDecorator):
 
 
 tiled_work = _TiledWork()
+_thread = threading.local()
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """For work that is already one of several at once."""
+    _thread.shared = True
+    try:
+        with tiled_work:
+            yield
+    finally:
+        _thread.shared = False
 
 
 def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on threads, with few items in flight. The order keeps sums the same on any machine."""
-    workers = tiled_work.workers
-    if workers == 1:
+    workers, rest = 1 if getattr(_thread, "shared", False) else tiled_work.workers, iter(items)
+    first = list(islice(rest, 2))
+    items = chain(first, rest)
+    if workers == 1 or len(first) < 2:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_thread, "shared", True)) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))

@@ -202,7 +202,7 @@ def test_euclidean_units_do_not_matter_to_fssd(shift, scale):
 @pytest.mark.parametrize("test", [ms.me_test, ms.scf_test])
 def test_the_column_that_differs_ranks_first(test):
     x, y = (
-        pd.DataFrame(draw(3000, np.random.default_rng(seed))).add_prefix("c")
+        pd.DataFrame(draw(10_000, np.random.default_rng(seed))).add_prefix("c")
         for seed, draw in enumerate(problems.TWO_SAMPLE["GVD"])
     )
     result = test(x, y, rng=0)

@@ -34,6 +34,14 @@ def test_the_grid_is_found(x, model, step):
     assert f"rounding to {step}" in result.calibration and result.pvalue > 0.01
 
 
+def test_compass_points_typed_as_whole_degrees_keep_the_level():
+    def run(rng):
+        x = np.radians(np.degrees(problems.rounded(CIRCLE.sample(400, rng), 22.5)).round())
+        return ms.ksd_test(x, CIRCLE, rng=rng)
+
+    assert_level(pvalues(run, 30))
+
+
 def test_no_grid_is_seen_in_clusters_or_in_a_repeated_row():
     clusters = ms.Mixture([ms.VonMises(0, 1e6), ms.VonMises(np.pi / 2, 1e6)])
     assert "rounding" not in calibration(clusters.sample(200, rng=0), clusters)

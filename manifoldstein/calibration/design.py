@@ -25,9 +25,8 @@ class Terms:
 class Design(ABC):
     """Any features, summed over `partition`, get their null distribution from here."""
 
-    points: Array  # the data, then the reference rows: a model's draws, or a second sample
+    partition: Partition  # the data, then the reference rows: a model's draws, or a second sample
     data_rows: int
-    partition: Partition
     n: float  # the total of the contrasts, over n, is the mean that is tested
     shares: Array  # of that total, for each contrast
     regrowth: Array  # a factor for each contrast when its sign is flipped

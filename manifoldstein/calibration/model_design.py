@@ -16,7 +16,7 @@ from manifoldstein.geometry.rounding import Grid
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.model import Model
 from manifoldstein.models.sampling import SamplingError
-from manifoldstein.stein.partition import Partition
+from manifoldstein.stein.partition import Blocks, Partition, pooled_pilot
 
 SLOTS = 32
 MOST_MCMC_DIMENSIONS = 10
@@ -33,17 +33,17 @@ class Budget:
     needs_mean: bool  # and whether it has no others
 
 
-def _draw(model: Model, sample: Sample, count: int, essential: str, rng: np.random.Generator) -> Array | None:
-    """Draws from the model, or None where they would be slow or unreliable."""
-    quick = model.has_log_density and sample.manifold.dim <= MOST_MCMC_DIMENSIONS
-    if not (model.has_sampler or essential or quick):
-        return None
-    try:
-        return model.draw(count, rng, sample.points)
-    except SamplingError as error:
-        if essential:
-            raise SamplingError(f"This test needs draws from the model, as {essential}. {error}") from None
-        return None
+def draws_beside(
+    sample: Sample, model: Model, count: int, grid: Grid | None, rng: np.random.Generator
+) -> Sample:
+    """Draws from the model, rounded as the sample is."""
+    hints = sample.pilot
+
+    def draw(n: int, rng: np.random.Generator) -> Array:
+        points = model.draw(n, rng, hints)
+        return grid.round(points) if grid else points
+
+    return sample.drawn(count, draw, rng)
 
 
 class ModelDesign(Design):
@@ -67,20 +67,36 @@ class ModelDesign(Design):
         self.swaps = blocking.kind == "independent" and self.n <= budget.swap_rows
         sizes, draws = self._draw_sizes(budget, model), None
         if self.swaps or budget.wants_mean or grid:
-            draws = _draw(model, sample, int(sizes.sum()), self._need(budget), rng)
+            draws = self._draws(model, sample, int(sizes.sum()), self._need(budget))
         self.has_draws = draws is not None
+        parts: list[tuple[Sample, Blocks]] = [(sample, blocking)]
         if draws is None:
-            self.swaps, self.points, self.sizes = False, sample.points, blocking.sizes[None]
+            self.swaps, self.sizes = False, blocking.sizes[None]
         else:
-            self.points = np.concatenate([sample.points, grid.round(draws) if grid else draws])
+            # Data that are a little off their grid, such as 23° for 22.5°, must tie with the draws.
+            data = sample.mapped(grid.round, sample.manifold) if grid else sample
+            parts = [(data, blocking), (draws, Blocks(sizes.ravel()))]
             self.sizes = np.vstack([blocking.sizes, sizes])
         self.rounds_draws = bool(grid) and self.has_draws
-        self.fit = FitEffect.of(model, sample, self.points, not (self.swaps or self.rounds_draws))
+        pilot = pooled_pilot([part for part, _ in parts])
+        self.fit, covariates = FitEffect.of(model, sample, pilot, not (self.swaps or self.rounds_draws))
         self.refits = self.fit.count > 0 and not self.fit.other_data_ratio
-        order = np.concatenate([blocking.order, np.arange(self.n, len(self.points))])
-        self.partition = Partition(order, self.sizes.ravel(), self.fit.covariates)
+        self.partition = Partition(parts, covariates)
+        self._covariate_sums = self.partition.covariate_sums.reshape(*self.sizes.shape, -1)
         self.data_rows, self.serial = self.n, blocking.kind == "serial"
         self.shares, self.regrowth = blocking.sizes / self.n, self._regrowth()
+
+    def _draws(self, model: Model, sample: Sample, count: int, need: str) -> Sample | None:
+        """Draws from the model, or None where they would be slow or unreliable."""
+        quick = model.has_log_density and sample.manifold.dim <= MOST_MCMC_DIMENSIONS
+        if not (model.has_sampler or need or quick):
+            return None
+        try:
+            return draws_beside(sample, model, count, self.grid, self.rng)
+        except SamplingError as error:
+            if need:
+                raise SamplingError(f"This test needs draws from the model, as {need}. {error}") from None
+            return None
 
     def _need(self, budget: Budget) -> str:
         """Why the test cannot do without draws, if it cannot."""
@@ -97,14 +113,6 @@ class ModelDesign(Design):
         essential = model.has_sampler and (self.grid or budget.needs_mean)
         total = max(budget.draws, 2 * self.n if essential else min(self.n, 20_000))
         return np.asarray(np.ceil(self.blocking.sizes * total / self.n), dtype=int)[None]
-
-    @cached_property
-    def _covariate_sums(self) -> tuple[Array, Array]:
-        """The covariates' sums, (1 + copies, blocks, c), and their covariance."""
-        covariates = self.fit.covariates
-        starts = np.cumsum(self.sizes) - self.sizes.ravel()
-        sums = np.add.reduceat(covariates[self.partition.order], starts)
-        return sums.reshape(*self.sizes.shape, -1), covariates.T @ covariates / len(covariates)
 
     def _contrasts(self, blocks: Array, centred: bool) -> Array:
         if not centred:
@@ -123,8 +131,8 @@ class ModelDesign(Design):
         blocks = sums[: self.sizes.size].reshape(*self.sizes.shape, -1)
         noise, sizes = np.empty((0, sums.shape[1])), self.sizes[:, :, None]
         if self.fit.count:
-            covariates, spread = self._covariate_sums
-            products = sums[self.sizes.size :] / len(self.points)
+            covariates, spread = self._covariate_sums, self.partition.covariate_spread
+            products = sums[self.sizes.size :] / self.partition.rows
             loadings = self.fit.loadings(spread, products, centred)
             covariates = covariates - sizes * covariates[0].sum(axis=0) / self.n
             change = loadings.T @ spread @ loadings if covariance is not None else np.zeros(())
@@ -136,19 +144,20 @@ class ModelDesign(Design):
                 # The other sample is taken to be as dependent as this one.
                 root = np.linalg.qr(covariates[0], mode="r")
                 if self.blocking.kind == "independent":
-                    root = np.linalg.qr(self.fit.covariates, mode="r") * np.sqrt(self.n / len(self.points))
+                    variances, axes = np.linalg.eigh(self.n * spread)
+                    root = np.sqrt(np.abs(variances))[:, None] * axes.T
                 noise = np.sqrt(self.fit.other_data_ratio) * root @ loadings
                 if covariance is not None:
                     covariance = covariance + self.fit.other_data_ratio * change
         if covariance is not None and not centred:  # about zero, so that no change of signs would alter it
-            mean = blocks.sum(axis=(0, 1)) / len(self.points)
+            mean = blocks.sum(axis=(0, 1)) / self.partition.rows
             covariance = covariance + np.outer(mean, mean)
         return Terms(blocks, self._contrasts(blocks, centred), noise, centred, covariance)
 
     def _regrowth(self) -> Array:
         """A factor for each block that undoes the shrinking of its residual by its own leverage."""
-        sums = self._covariate_sums[0][0, :, : self.fit.count * self.refits]
-        leverage = np.sum(np.linalg.qr(sums)[0] ** 2, axis=1) * self.n / len(self.points)
+        sums = self._covariate_sums[0, :, : self.fit.count * self.refits]
+        leverage = np.sum(np.linalg.qr(sums)[0] ** 2, axis=1) * self.n / self.partition.rows
         return np.asarray((1 - np.minimum(leverage, 0.9)) ** -0.5)
 
     def _slots(self, blocks: Array) -> Array:
@@ -161,7 +170,7 @@ class ModelDesign(Design):
         """One row for the data as they are, and one for each resample."""
         if not self.swaps:
             return random_signs(self.regrowth, self.rng)
-        statistics = self._slots(self._covariate_sums[0][:, :, : self.fit.count * self.refits])
+        statistics = self._slots(self._covariate_sums[:, :, : self.fit.count * self.refits])
         slots, candidates, _ = statistics.shape
         picks = np.vstack([np.zeros(slots, dtype=int), draw_picks(statistics, DRAWS, self.rng).T])
         columns = (picks + candidates * np.arange(slots)).ravel()
@@ -170,7 +179,7 @@ class ModelDesign(Design):
 
     @cached_property
     def _fit_noise(self) -> Array:
-        multipliers = self.rng.standard_normal((1 + DRAWS, self.fit.covariates.shape[1]))
+        multipliers = self.rng.standard_normal((1 + DRAWS, self._covariate_sums.shape[2]))
         multipliers[0] = 0
         return multipliers
 

@@ -1,5 +1,6 @@
 """The designs of tests of one sample against another."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ from manifoldstein.arrays import Array
 from manifoldstein.calibration.dependence import Blocking
 from manifoldstein.calibration.design import DRAWS, Design, Terms, random_signs
 from manifoldstein.geometry.rounding import Grid
+from manifoldstein.geometry.sample import Sample
 from manifoldstein.stein.partition import Partition
 
 MOST_EXCHANGED = 300  # blocks of the larger sample; its other rows still count in its mean
@@ -22,27 +24,27 @@ class TwoSampleDesign(Design):
 
     def __init__(
         self,
-        x: Array,
-        y: Array,
+        x: Sample,
+        y: Sample,
         blockings: tuple[Blocking, Blocking],
         paired: bool,
         grid: Grid | None,
         rng: np.random.Generator,
     ) -> None:
-        self.points, self.data_rows = np.concatenate([x, y]), len(x)
+        self.data_rows, rows = len(x), len(x) + len(y)
         self.blockings, self.paired, self.rng = blockings, paired, rng
         self.grid = grid  # to which one sample was rounded, to be like the other
-        self.n = len(x) * len(y) / len(self.points)
+        self.n = len(x) * len(y) / rows
         kinds = {blocking.kind for blocking in blockings}
         self.serial, self.swaps = "serial" in kinds, kinds == {"independent"} and not paired
         sizes, self._smaller = [blocking.sizes for blocking in blockings], int(len(y) < len(x))
         if self.swaps:
             sizes[1 - self._smaller] = self._like(sizes[self._smaller], max(len(x), len(y)))
-        order = np.concatenate([blockings[0].order, len(x) + blockings[1].order])
-        self.partition = Partition(order, np.concatenate(sizes), np.empty((len(order), 0)))
+        first, second = (replace(each, sizes=own) for each, own in zip(blockings, sizes, strict=True))
+        self.partition = Partition([(x, first), (y, second)])
         self._first = np.arange(len(self.partition)) < len(sizes[0])
         # The total is then n times the difference of the two means.
-        self._factors = np.where(self._first, len(y), -len(x)) / len(self.points)
+        self._factors = np.where(self._first, len(y), -len(x)) / rows
         self.shares = sizes[0] / len(x) if paired else self._factors**2 * self.partition.sizes / self.n
         self.regrowth = np.ones(len(self.shares))
 
@@ -54,7 +56,7 @@ class TwoSampleDesign(Design):
         return sizes if sizes.sum() == total else np.r_[sizes, total - sizes.sum()]
 
     def terms(self, sums: Array, mean_is_zero: bool, covariance: Array | None = None) -> Terms:
-        blocks = sums - np.outer(self.partition.sizes, sums.sum(axis=0) / len(self.points))
+        blocks = sums - np.outer(self.partition.sizes, self.partition.mean(sums))
         contrasts = self._factors[:, None] * blocks
         if self.paired:
             contrasts = contrasts[self._first] + contrasts[~self._first]
@@ -82,7 +84,7 @@ class TwoSampleDesign(Design):
         return np.asarray(self._weights @ (terms.blocks if self.swaps else terms.contrasts))
 
     def means(self, sums: Array) -> tuple[Array, Array]:
-        other_rows = len(self.points) - self.data_rows
+        other_rows = self.partition.rows - self.data_rows
         return sums[self._first].sum(axis=0) / self.data_rows, sums[~self._first].sum(axis=0) / other_rows
 
     def describe(self) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 from manifoldstein.arrays import Array
 from manifoldstein.calibration.dependence import LEAST_STRETCHES, Blocking, find_blocks
 from manifoldstein.calibration.design import Design
-from manifoldstein.calibration.model_design import Budget, ModelDesign
+from manifoldstein.calibration.fitting import parameter_count
+from manifoldstein.calibration.model_design import Budget, ModelDesign, draws_beside
 from manifoldstein.calibration.two_sample_design import TwoSampleDesign
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.euclidean import Euclidean
@@ -18,13 +19,14 @@ from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.rounding import Grid, find_grid
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.stiefel import SpecialOrthogonal
-from manifoldstein.hypothesis.discrepancy import scored
+from manifoldstein.hypothesis.discrepancy import scored, scored_rows
 from manifoldstein.locations.criteria import Criterion
 from manifoldstein.locations.search import ASCENT_ROWS, Training
 from manifoldstein.models.family import ModelFamily, resolve
 from manifoldstein.models.model import Model
 from manifoldstein.stein.gram import ScoredPoints
 from manifoldstein.stein.operators import SteinOperator
+from manifoldstein.stein.partition import ScoredRows
 
 
 class Comparison(ABC):
@@ -33,14 +35,18 @@ class Comparison(ABC):
     grid: Grid | None
 
     @abstractmethod
-    def design(self, operator: SteinOperator, rng: np.random.Generator) -> tuple[Design, ScoredPoints]:
-        """The design of a test on all the rows, and its points under the operator."""
+    def design(self, operator: SteinOperator, rng: np.random.Generator) -> tuple[Design, ScoredRows]:
+        """The design of a test on all the rows, and those rows under the operator."""
 
     @abstractmethod
     def split(
         self, operator: SteinOperator, whitened: bool, rng: np.random.Generator
     ) -> tuple[Training, "Comparison"]:
         """Half of the rows to train on, and the comparison of the others."""
+
+    @abstractmethod
+    def thinned(self) -> "Comparison":
+        """The comparison of the pilots."""
 
 
 @dataclass(frozen=True)
@@ -50,25 +56,25 @@ class AgainstModel(Comparison):
     blocking: Blocking
     grid: Grid | None
 
-    def design(self, operator: SteinOperator, rng: np.random.Generator) -> tuple[Design, ScoredPoints]:
+    def design(self, operator: SteinOperator, rng: np.random.Generator) -> tuple[Design, ScoredRows]:
         budget = Budget(4000, 5000, wants_mean=True, needs_mean=operator.degree == 0)
         design = ModelDesign(self.sample, self.other, self.blocking, self.grid, budget, rng)
-        return design, scored(self.other, operator, design.points)
+        return design, scored_rows(self.other, operator, design.partition)
 
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        draws = self.other.draw(count, rng, self.sample.points)
-        return self.grid.round(draws) if self.grid else draws
+    def draws(self, count: int, rng: np.random.Generator) -> Sample:
+        return draws_beside(self.sample, self.other, count, self.grid, rng)
 
     def split(
         self, operator: SteinOperator, whitened: bool, rng: np.random.Generator
     ) -> tuple[Training, Comparison]:
-        train, test, blocking = self.blocking.split()
-        points = self.sample.points[rng.permutation(train)[:ASCENT_ROWS]]
-        n, model, held_out = len(points), self.other, self.sample.take(test)
+        train, held_out, blocking = self.blocking.split(self.sample)
+        points = train[rng.permutation(len(train))[:ASCENT_ROWS]]
+        n, model = len(points), self.other
         if operator.degree == 0:
-            points = np.concatenate([points, self.draw(max(n, min(4 * n, 2000)), rng)])
+            points = np.concatenate([points, self.draws(max(n, min(4 * n, 2000)), rng).points])
         covariates, tested = np.empty((len(points), 0)), model
         if fitted := model.fitted:
+            count = parameter_count(model, points)
             if self.sample.matches(fitted.n, fitted.fingerprint):
                 # The test is of the family, so each half needs no fit but its own.
                 covariates = fitted.family.sensitivity(model, points)
@@ -76,11 +82,13 @@ class AgainstModel(Comparison):
             else:
                 # Training steers towards the error of a fit to other data, whichever of its q ways it lies.
                 tested = copy(model)
-                tested.fitted = replace(
-                    fitted, error_gain=fitted.family.sensitivity(model, points[:1]).shape[1]
-                )
+                tested.fitted = replace(fitted, error_gain=count)
         training = Training.of(scored(model, operator, points), Criterion(n, covariates, whitened))
         return training, AgainstModel(held_out, tested, blocking, self.grid)
+
+    def thinned(self) -> Comparison:
+        sample, blocking = self.blocking.thinned(self.sample)
+        return replace(self, sample=sample, blocking=blocking)
 
 
 @dataclass(frozen=True)
@@ -91,24 +99,33 @@ class AgainstSample(Comparison):
     paired: bool
     grid: Grid | None  # of one sample only
 
-    def design(self, operator: SteinOperator, rng: np.random.Generator) -> tuple[Design, ScoredPoints]:
-        design = TwoSampleDesign(
-            self.sample.points, self.other.points, self.blockings, self.paired, self.grid, rng
-        )
-        return design, ScoredPoints(self.sample.manifold, operator, design.points, design.points)
+    def design(self, operator: SteinOperator, rng: np.random.Generator) -> tuple[Design, ScoredRows]:
+        design = TwoSampleDesign(self.sample, self.other, self.blockings, self.paired, self.grid, rng)
+        return design, ScoredRows.bare(design.partition, self.sample.manifold)
+
+    def halves(self, rng: np.random.Generator) -> tuple[Array, Array, "AgainstSample"]:
+        """Each sample's points for training, shuffled, and the comparison of the other rows."""
+        x_train, x_test, x_blocks = self.blockings[0].split(self.sample)
+        y_train, y_test, y_blocks = self.blockings[1].split(self.other)
+        x_rows = rng.permutation(len(x_train))
+        y_rows = x_rows if self.paired else rng.permutation(len(y_train))
+        rest = replace(self, sample=x_test, other=y_test, blockings=(x_blocks, y_blocks))
+        return x_train[x_rows], y_train[y_rows], rest
 
     def split(
         self, operator: SteinOperator, whitened: bool, rng: np.random.Generator
     ) -> tuple[Training, Comparison]:
-        (x_train, x_test, x_blocks), (y_train, y_test, y_blocks) = (part.split() for part in self.blockings)
-        x_rows = rng.permutation(x_train)[:ASCENT_ROWS]
-        y_rows = x_rows if self.paired else rng.permutation(y_train)[:ASCENT_ROWS]
-        points = np.concatenate([self.sample.points[x_rows], self.other.points[y_rows]])
-        criterion = Criterion(len(x_rows), np.empty((len(points), 0)), whitened, self.paired)
-        rest = AgainstSample(
-            self.sample.take(x_test), self.other.take(y_test), (x_blocks, y_blocks), self.paired, self.grid
+        x, y, rest = self.halves(rng)
+        points = np.concatenate([x[:ASCENT_ROWS], y[:ASCENT_ROWS]])
+        criterion = Criterion(len(x[:ASCENT_ROWS]), np.empty((len(points), 0)), whitened, self.paired)
+        return Training.of(ScoredPoints.bare(self.sample.manifold, points), criterion), rest
+
+    def thinned(self) -> Comparison:
+        (x, x_blocks), (y, y_blocks) = (
+            self.blockings[0].thinned(self.sample),
+            self.blockings[1].thinned(self.other),
         )
-        return Training.of(ScoredPoints(self.sample.manifold, operator, points, points), criterion), rest
+        return replace(self, sample=x, other=y, blockings=(x_blocks, y_blocks))
 
 
 def _default_manifold(x: Any) -> Manifold:
@@ -148,9 +165,9 @@ def _against_sample(
     x_grid = find_grid(x, resolution)
     y_grid = find_grid(y) if resolution is None else None
     if x_grid and not y_grid:
-        return AgainstSample(x, replace(y, points=x_grid.round(y.points)), blockings, paired, x_grid)
+        return AgainstSample(x, y.mapped(x_grid.round, y.manifold), blockings, paired, x_grid)
     if y_grid and not x_grid:
-        return AgainstSample(replace(x, points=y_grid.round(x.points)), y, blockings, paired, y_grid)
+        return AgainstSample(x.mapped(y_grid.round, x.manifold), y, blockings, paired, y_grid)
     return AgainstSample(x, y, blockings, paired, None)
 
 

@@ -10,18 +10,17 @@ from manifoldstein.calibration.forms import quadratic_forms
 from manifoldstein.calibration.model_design import Budget, ModelDesign
 from manifoldstein.geometry.rounding import Grid, find_grid
 from manifoldstein.geometry.sample import Sample
-from manifoldstein.hypothesis.discrepancy import checked_kernel, discrepancy, scored, v_statistic
+from manifoldstein.hypothesis.discrepancy import checked_kernel, discrepancy, scored_rows, v_statistic
 from manifoldstein.hypothesis.multiscale import multiscale_probes
 from manifoldstein.hypothesis.results import KernelResult, Probe
 from manifoldstein.kernels import Kernel
 from manifoldstein.models.family import resolve
 from manifoldstein.models.model import Model
 from manifoldstein.stein.operators import SteinOperator, as_operator
-from manifoldstein.stein.routes import summarize
+from manifoldstein.stein.routes import MOST_EXACT, summarize
 from manifoldstein.threads import tiled_work
 
 LEAST_POINTS = 5
-MOST_EXACT = 30_000  # rows for which the quadratic route is still a matter of seconds
 
 
 @tiled_work
@@ -94,15 +93,15 @@ def tested(
     else:
         budget = Budget(4000, 5000, zeroth or operator is None, zeroth)
     design = ModelDesign(sample, model, blocking, grid, budget, rng)
-    data = scored(model, stein, design.points)
+    rows = scored_rows(model, stein, design.partition)
     if plain:
-        summary = summarize(data, kernel, design.partition, MOST_EXACT)
+        summary = summarize(rows, kernel, MOST_EXACT)
         (form,) = quadratic_forms(design, design.terms(summary.sums, not zeroth))
         probes = [Probe("given", stein.degree, getattr(kernel, "bandwidth", None), 1, form, form)]
         if not design.has_draws:
-            measured = v_statistic(summary, design.sizes.size), 0.0, summary.route
+            measured = v_statistic(summary, design.partition), 0.0, summary.route
     else:
-        probes = multiscale_probes(design, model, data, mix=operator is None)
+        probes = multiscale_probes(design, model, rows, mix=operator is None)
     value, _, route = measured or discrepancy(sample, model, stein, kernel, rng, MOST_EXACT)
 
     return KernelResult.of(

@@ -1,11 +1,13 @@
 """The result of a test at locations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, spread_rows
+from manifoldstein.calibration.design import Design
 from manifoldstein.calibration.forms import Form, joint_verdict
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.hypothesis.comparison import Comparison
@@ -72,28 +74,30 @@ class LocationResult(Result):
         scale: float,
         locations: Array,
         kernel: Kernel,
+        held_design: Callable[[], Design],
         training: Training | None,
         frequencies: Array | None = None,
     ) -> Self:
-        """`scale` is the form's value over the statistic's."""
+        """`scale` is the form's value over the statistic's. `held_design` gives one that can be mapped."""
         design, manifold = form.design, comparison.sample.manifold
         z_scores = ratios = None
-        if len(design.points) > design.data_rows:
-            width = local_width(manifold, design.points, kernel_length(kernel))
-            null, data, reference = local_excess(design, manifold, design.points, locations, width)
+        pilot = design.partition.pilot
+        if design.partition.rows > design.data_rows:
+            width = local_width(manifold, pilot, kernel_length(kernel))
+            null, data, reference = local_excess(design, manifold, design.partition, locations, width)
             tiny = 1e-12 * (data + reference) + 1e-300
             z_scores, ratios, strength = null[0], (data + tiny) / (reference + tiny), null[0] ** 2
         else:
             strength = form.strengths(len(locations))
         order = np.argsort(-strength, kind="stable")
         locations, strength = (
-            manifold.written_like(locations[order], comparison.sample.points),
+            manifold.written_like(locations[order], comparison.sample.pilot),
             strength[order],
         )
         if z_scores is not None and ratios is not None:
             z_scores, ratios = z_scores[order], ratios[order]
         if frequencies is None:
-            centre = manifold.embed(design.points[spread_rows(len(design.points), 2000)]).mean(axis=0)
+            centre = manifold.embed(pilot[spread_rows(len(pilot), 2000)]).mean(axis=0)
             offsets, weights = manifold.uphill(locations, manifold.embed(locations) - centre), strength**2
         else:
             offsets, weights = manifold.uphill(locations[:1], frequencies[:1]), np.ones(1)
@@ -110,7 +114,7 @@ class LocationResult(Result):
             kernel=kernel,
             ranking=_ranking(manifold, comparison.sample.names, offsets, weights),
             frequencies=frequencies,
-            maps=Maps(comparison, design, locations, kernel, training),
+            maps=Maps(comparison, held_design, locations, kernel, training),
             **fields,
         )
 

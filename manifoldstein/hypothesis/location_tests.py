@@ -1,6 +1,6 @@
 """The tests that say where a model fails or two samples differ: mFSSD, ME and SCF."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,22 +15,27 @@ from manifoldstein.kernels import GaussianKernel, Kernel, kernel_length
 from manifoldstein.locations.criteria import regularizer
 from manifoldstein.locations.features import Chords, Rows, frequency_features
 from manifoldstein.locations.search import choose_frequencies, choose_locations, spaced
+from manifoldstein.stein.gram import ScoredPoints
 from manifoldstein.stein.operators import Order, SteinOperator, as_operator
+from manifoldstein.stein.partition import Features, ScoredRows
 from manifoldstein.threads import tiled_work
 
 LEAST_POINTS = 10
 MOST_LOCATIONS = 100
 
 
-def _forms(
-    design: Design, features: Callable[[Array], Array], mean_is_zero: bool, whitened: bool
-) -> list[Form]:
-    """Calibrate features, which are a function of rows of the design's points."""
-    width, count = features(np.arange(1)).shape[1], len(design.points)
-    ((sums, products),) = design.partition.moments(lambda rows: [features(rows)], [width], 4096, whitened)
-    mean = sums[: len(design.partition.sizes)].sum(axis=0) / count
-    covariance = products / count - np.outer(mean, mean) if whitened else None
-    return quadratic_forms(design, design.terms(sums, mean_is_zero, covariance), ridge=regularizer(design.n))
+def _forms(design: Design, rows: ScoredRows, features: Features, whitened: bool) -> list[Form]:
+    one = rows.score(design.partition.pilot[:1])
+    width, length = features(one).shape[1], int(np.clip(2**18 // one.points.size, 256, 4096))
+    ((sums, covariance),) = rows.moments(lambda data: [features(data)], [width], length, whitened)
+    terms = design.terms(sums, one.operator.degree > 0, covariance if whitened else None)
+    return quadratic_forms(design, terms, ridge=regularizer(design.n))
+
+
+def _for_maps(
+    tested: Comparison, design: Design, operator: SteinOperator, rng: np.random.Generator
+) -> Design:
+    return design if design.partition.held else tested.thinned().design(operator, rng)[0]
 
 
 def _count(value: int) -> int:
@@ -63,17 +68,18 @@ def _location_test(
         if random:
             given = training.data.points[rng.permutation(len(training.data))[:count]]
         given, kernel = choose_locations(training, count, given, kernel, rng)
-    design, data = tested.design(operator, rng)
+    design, rows = tested.design(operator, rng)
     embedded, length = manifold.embed(given), kernel_length(kernel)
 
-    def features(rows: Array) -> Array:
-        return Chords(Rows(data.at(rows), operator.degree, embedded[0]), embedded).features(kernel, length)[0]
+    def features(data: ScoredPoints) -> Array:
+        return Chords(Rows(data.at(), operator.degree, embedded[0]), embedded).features(kernel, length)[0]
 
-    form = _forms(design, features, operator.degree > 0, whitened)[-1]
+    form = _forms(design, rows, features, whitened)[-1]
     name = "ME test" if whitened else f"mFSSD test ({operator})"
     # mFSSD² is a mean over the features, in the kernel's own units.
     scale = 1.0 if whitened else form.totals.shape[1] * length ** (2 * operator.degree)
-    return LocationResult.of(name, comparison, form, scale, given, kernel, training)
+    mapped = partial(_for_maps, tested, design, operator, rng)
+    return LocationResult.of(name, comparison, form, scale, given, kernel, mapped, training)
 
 
 @tiled_work
@@ -230,17 +236,18 @@ def scf_test(
         frequencies = parameter(frequencies, "frequencies", (None, len(training.origin)))
         count = _count(len(frequencies))
     frequencies, width = choose_frequencies(training, count, frequencies, generator)
-    design, data = tested.design(Order(0), generator)
+    (design, rows), origin = tested.design(Order(0), generator), training.origin
 
-    def features(rows: Array) -> Array:
-        return frequency_features(
-            data.manifold.embed(data.points[rows]) - training.origin, frequencies, width
-        )[0]
+    def features(data: ScoredPoints) -> Array:
+        return frequency_features(data.manifold.embed(data.points) - origin, frequencies, width)[0]
 
-    plain, form = _forms(design, features, False, True)
+    plain, form = _forms(design, rows, features, True)
     ranked, few = frequencies[np.argsort(-plain.strengths(count))], training.thinned(500)
     length = float(np.clip(1 / (np.linalg.norm(ranked[0]) + 1e-300), training.median / 16, training.median))
-    rows = spread_rows(len(few.data), 100)
+    some = spread_rows(len(few.data), 100)
     kernel = GaussianKernel(length)
-    peaks = rows[spaced(few.position[rows], few.scores(few.data.points[rows], [kernel])[0], length, count)]
-    return LocationResult.of("SCF test", comparison, form, 1.0, few.data.points[peaks], kernel, None, ranked)
+    peaks = some[spaced(few.position[some], few.scores(few.data.points[some], [kernel])[0], length, count)]
+    mapped = partial(_for_maps, tested, design, Order(0), generator)
+    return LocationResult.of(
+        "SCF test", comparison, form, 1.0, few.data.points[peaks], kernel, mapped, None, ranked
+    )

@@ -1,23 +1,27 @@
 """Signed maps of the misfit, from order-0 features at a grid of nodes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, spread_rows, squared_distances
+from manifoldstein.arrays import Array, squared_distances
 from manifoldstein.calibration.design import Design
 from manifoldstein.calibration.forms import z_scores
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.sample import MOST_HELD
 from manifoldstein.hypothesis.comparison import Comparison
 from manifoldstein.kernels import GaussianKernel, Kernel, distance_quantiles, kernel_length
 from manifoldstein.locations.search import Training
 from manifoldstein.models.model import Model
 from manifoldstein.plots.panels import Panel
 from manifoldstein.plots.views import View, nodes_of, views_of
+from manifoldstein.stein.gram import ScoredPoints
+from manifoldstein.stein.partition import Partition, ScoredRows
 from manifoldstein.threads import tiled_work
 
-MOST_KEPT = 30_000  # rows that a result may hold, so that its maps need only be computed when drawn
 MOST_DRAWN = 1500
 
 
@@ -32,23 +36,23 @@ def local_width(space: Manifold, points: Array, most: float) -> float:
 
 
 def local_excess(
-    design: Design, space: Manifold, points: Array, nodes: Array, width: float
+    design: Design, space: Manifold, partition: Partition, nodes: Array, width: float
 ) -> tuple[Array, Array, Array]:
     """z-scores of the kernel's mean at each node, for the data (row 0) and each resample, and both means.
 
-    `points` are the design's own, or a view of them.
+    `partition` is the design's own, or a view of it.
     """
     embedded, kernel = space.embed(nodes), GaussianKernel(width)
 
-    def features(rows: Array) -> Array:
-        values = kernel.profile(squared_distances(space.embed(_singly(space, points[rows])), embedded), 0)
-        if len(values) > len(rows):
-            values = values.reshape(len(rows), -1, len(nodes)).sum(axis=1)
+    def features(data: ScoredPoints) -> Array:
+        values = kernel.profile(squared_distances(space.embed(_singly(space, data.points)), embedded), 0)
+        if len(values) > len(data):
+            values = values.reshape(len(data), -1, len(nodes)).sum(axis=1)
         return np.hstack([values, values**2])
 
-    both = design.partition.sums(features, 2 * len(nodes), min(4096, max(64, 50_000 // len(nodes))))
-    sums = both[:, : len(nodes)]
-    mean, square = np.split(both[: len(design.partition.sizes)].sum(axis=0) / len(points), 2)
+    length = int(np.clip(50_000 // max(len(nodes), embedded.shape[1] // 4), 64, 4096))
+    both = ScoredRows.bare(partition, space).sums(features, 2 * len(nodes), length)
+    sums, (mean, square) = both[:, : len(nodes)], np.split(partition.mean(both), 2)
     data, reference = design.means(sums)
     # Half a point's worth, or less in high dimensions, where the kernel is small at every point.
     floor = 0.5 if space.dim <= 3 else np.minimum(0.5, 0.05 * design.n * (data + reference) ** 2 + 1e-300)
@@ -61,7 +65,7 @@ class Maps:
     def __init__(
         self,
         comparison: Comparison,
-        design: Design,
+        held_design: Callable[[], Design],
         locations: Array,
         kernel: Kernel,
         training: Training | None,
@@ -73,15 +77,15 @@ class Maps:
         self._training, self._model_contours = None, None
         if not views_of(sample.manifold, locations):
             return
-        shown = sample.points[spread_rows(len(sample), MOST_DRAWN)]
+        shown = sample.spread(MOST_DRAWN)
         self._counts = np.cumsum([len(locations), len(shown)])
         self._reference_name = "model" if isinstance(other, Model) else "second sample"
-        self._design = design
+        self._design = held_design()
         self.views = views_of(
-            sample.manifold, np.concatenate([locations, shown, design.points]), sample.names
+            sample.manifold, np.concatenate([locations, shown, self._design.partition.pilot]), sample.names
         )
         self._nodes = [
-            nodes_of(view.space, view.points[self._counts[0] :][:MOST_KEPT]) for view in self.views
+            nodes_of(view.space, view.points[self._counts[0] :][:MOST_HELD]) for view in self.views
         ]
         if self.views[0].space == sample.manifold:
             self._training = training and replace(training.thinned(MOST_DRAWN))  # without its caches
@@ -89,9 +93,13 @@ class Maps:
                 with np.errstate(all="ignore"):
                     heights = np.nan_to_num(other.log_density_at(self._nodes[0][0]), nan=-np.inf)
                     self._model_contours = np.exp(heights - heights.max())
-        if len(design.points) > MOST_KEPT:
-            self.views = [panel.data for panel in self.misfit]
-            self._design = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Maps take less room than many rows do."""
+        if self._design is None or self._design.partition.rows <= MOST_HELD:
+            return vars(self)
+        views = [panel.data for panel in self.misfit]
+        return vars(self) | {"views": views, "_design": None}
 
     @cached_property
     def misfit(self) -> list[Panel]:
@@ -113,7 +121,9 @@ class Maps:
         in_degrees = bool(view.title) and not view.space.compact  # and not in the kernel's units
         width = local_width(view.space, points, np.inf if in_degrees else kernel_length(self.kernel))
         width = max(width * (1 + (view.space.dim == 1)), spacing)
-        scores, _, reference = local_excess(self._design, view.space, points, nodes, width)
+        scores, _, reference = local_excess(
+            self._design, view.space, self._design.partition.viewed_as(points), nodes, width
+        )
         # The 5% are shared among the panels.
         threshold = np.quantile(np.abs(scores[1:]).max(axis=1), 1 - 0.05 / len(self.views))
         density = reference if panel.density is None else panel.density

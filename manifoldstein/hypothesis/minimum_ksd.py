@@ -32,7 +32,7 @@ class _Witness:
     basis: Array
 
     def _chords(self, model: Model, points: Array) -> Chords:
-        at = scored(model, Order(1), points).at(slice(None))
+        at = scored(model, Order(1), points).at()
         return Chords(Rows(at, 1, self.landmarks[0]), self.landmarks)
 
     def sums(self, models: list[Model], points: Array) -> Array:
@@ -43,9 +43,7 @@ class _Witness:
             total += chords.features(self.kernel, 1)[0].sum(axis=0).reshape(self.landmarks.shape)
             weights = self.kernel.profile(chords.distance, 0)
             for index, model in enumerate(models[1:], 1):  # only the drift depends on the model
-                total[index] += weights @ (
-                    scored(model, Order(1), part).at(slice(None)).drift - chords.rows.at.drift
-                )
+                total[index] += weights @ (scored(model, Order(1), part).at().drift - chords.rows.at.drift)
         return flatten(self.basis @ total)
 
     def terms(self, model: Model, slopes: Array, points: Array) -> Array:

@@ -1,20 +1,23 @@
 """The maximum mean discrepancy test."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from manifoldstein.arrays import Array, Seed, row_dot
+from manifoldstein.calibration.dependence import Blocking
 from manifoldstein.calibration.forms import quadratic_forms
-from manifoldstein.calibration.two_sample_design import TwoSampleDesign
+from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.comparison import AgainstModel, AgainstSample, Comparison, compare_with
 from manifoldstein.hypothesis.discrepancy import checked_kernel, mean_gap
-from manifoldstein.hypothesis.ksd import LEAST_POINTS, MOST_EXACT
+from manifoldstein.hypothesis.ksd import LEAST_POINTS
 from manifoldstein.hypothesis.results import KernelResult, Probe
 from manifoldstein.kernels import GaussianKernel, Kernel, kernel_length
 from manifoldstein.stein.operators import Order
-from manifoldstein.stein.routes import summarize
+from manifoldstein.stein.partition import pooled_pilot
+from manifoldstein.stein.routes import MOST_EXACT, summarize
 from manifoldstein.threads import tiled_work
 
 SCALES = {"middle": 1.0, "fine": 0.35, "finest": 0.12}  # bandwidths, as shares of the median distance
@@ -22,20 +25,22 @@ MOST_EXACT_SIDE_SCALE = 4000
 
 
 def _quadratic(comparison: Comparison, kernel: Kernel | None, rng: np.random.Generator) -> KernelResult:
-    design, data = comparison.design(Order(0), rng)
-    main = checked_kernel(kernel, Sample(data.manifold, data.points))
+    design, rows = comparison.design(Order(0), rng)
+    main = checked_kernel(kernel, Sample(comparison.sample.manifold, design.partition.pilot))
     kernels: dict[str, Kernel] = {"given": main}
     if kernel is None:
         kernels = {name: GaussianKernel(share * kernel_length(main)) for name, share in SCALES.items()}
     summaries = [
-        summarize(data, each, design.partition, MOST_EXACT_SIDE_SCALE if index else MOST_EXACT)
+        summarize(rows, each, MOST_EXACT_SIDE_SCALE if index else MOST_EXACT)
         for index, each in enumerate(kernels.values())
     ]
     probes = []
     for (name, each), summary in zip(kernels.items(), summaries, strict=True):
         (form,) = quadratic_forms(design, design.terms(summary.sums, False))
         probes.append(Probe(name, 0, kernel_length(each), 1 + (name == "middle"), form, form))
-    statistic = design.n * mean_gap(*design.means(summaries[0].sums), summaries[0].lost, design.data_rows)
+    statistic = design.n * mean_gap(
+        summaries[0], design.means, design.data_rows, design.partition.rows - design.data_rows
+    )
     return KernelResult.of(
         probes, "MMD test", comparison.sample, comparison.other, statistic, main, Order(0), summaries[0].route
     )
@@ -43,33 +48,38 @@ def _quadratic(comparison: Comparison, kernel: Kernel | None, rng: np.random.Gen
 
 def _linear(comparison: Comparison, kernel: Kernel | None, rng: np.random.Generator) -> KernelResult:
     """Each row of one half has one feature: its kernel with one row of the other half of each sample."""
-    sample, x = comparison.sample, comparison.sample.points
+    sample, manifold = comparison.sample, comparison.sample.manifold
     if isinstance(comparison, AgainstModel):
-        y, blockings = comparison.draw(len(x), rng), (comparison.blocking,) * 2
+        draws = Sample(manifold, comparison.draws(len(sample), rng).points)
+        both = AgainstSample(
+            Sample(manifold, sample.points), draws, (comparison.blocking,) * 2, True, comparison.grid
+        )
     else:
         assert isinstance(comparison, AgainstSample)
-        y, blockings = comparison.other.points, comparison.blockings
-        if not comparison.paired and all(blocking.kind == "independent" for blocking in blockings):
+        both = comparison
+        if not both.paired and all(blocking.kind == "independent" for blocking in both.blockings):
             # Pairs at random, as many as the smaller sample has rows: a pair's anchors then cancel.
-            count = min(len(x), len(y))
-            x, y = x[blockings[0].order[:count]], y[blockings[1].order[:count]]
-            blockings = (min(blockings, key=lambda blocking: len(blocking.order)),) * 2
-    (x_anchors, x_rows, x_blocks), (y_anchors, y_rows, y_blocks) = (part.split() for part in blockings)
-    main = checked_kernel(kernel, Sample(sample.manifold, np.concatenate([x, y])))
-    anchors = [points[rows] for points, rows in ((x, x_anchors), (y, y_anchors))]
-    design = TwoSampleDesign(
-        x[x_rows], y[y_rows], (x_blocks, y_blocks), blockings[0] is blockings[1], comparison.grid, rng
-    )
+            count = min(len(sample), len(both.other))
+            x, y = (
+                Sample(manifold, each.points[rng.permutation(len(each))[:count]])
+                for each in (sample, both.other)
+            )
+            both = AgainstSample(
+                x, y, (Blocking.at_random(count, int(rng.integers(2**62))),) * 2, True, both.grid
+            )
+    main = checked_kernel(kernel, Sample(manifold, pooled_pilot([both.sample, both.other])))
+    *anchors, rest = both.halves(rng)
 
-    def features(rows: Array) -> Array:
+    def feature(points: Array) -> Array:
         # Rows with the same number in their sample share anchors, so that the terms are Gretton's.
-        numbers = np.where(rows < len(x_rows), rows, rows - len(x_rows))
-        position = sample.manifold.embed(design.points[rows])
-        chords = (position - sample.manifold.embed(part[numbers % len(part)]) for part in anchors)
+        position, numbers = manifold.embed(points), np.arange(len(points))
+        chords = (position - manifold.embed(part[numbers % len(part)]) for part in anchors)
         own, other = (main.profile(row_dot(chord, chord), 0) for chord in chords)
         return np.asarray(own - other)[:, None]
 
-    sums = design.partition.sums(features, 1, 4096)
+    x, y = (each.mapped(feature, Euclidean(1)) for each in (rest.sample, rest.other))
+    design, rows = replace(rest, sample=x, other=y).design(Order(0), rng)
+    sums = rows.sums(lambda data: data.points, 1, 1 << 14)
     (form,) = quadratic_forms(design, design.terms(sums, False), excess_only=True)
     probe = Probe("given" if kernel else "middle", 0, kernel_length(main), 1, form, form)
     estimate = float(np.subtract(*design.means(sums))[0])

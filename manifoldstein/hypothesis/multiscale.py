@@ -4,13 +4,16 @@ from math import comb
 
 import numpy as np
 
+from manifoldstein.arrays import Array
 from manifoldstein.calibration.forms import quadratic_forms
 from manifoldstein.calibration.model_design import ModelDesign
-from manifoldstein.hypothesis.discrepancy import scored
+from manifoldstein.hypothesis.discrepancy import scored_rows
 from manifoldstein.hypothesis.results import Probe
 from manifoldstein.kernels import distance_quantiles
 from manifoldstein.models.model import Model
 from manifoldstein.stein.gram import ScoredPoints
+from manifoldstein.stein.operators import Order
+from manifoldstein.stein.partition import ScoredRows
 from manifoldstein.stein.scales import LANDMARKS, choose_landmarks, summarize_scales
 
 
@@ -19,15 +22,23 @@ def _tail_probe(design: ModelDesign, model: Model) -> list[Probe]:
 
     It pools outliers in all directions, which a kernel would weigh one by one.
     """
-    with np.errstate(all="ignore"):
-        heights = model.log_density_at(design.points)
-    ordered = np.sort(heights)
+
+    def heights(points: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return model.log_density_at(points)
+
+    ordered = np.sort(heights(design.partition.pilot))
     if not ordered[-1] - ordered[0] > 1e-6:
         return []
-    ranks = np.searchsorted(ordered, heights, side="right")
-    feature = np.sqrt(len(ranks) / ranks)[:, None]
-    sums = design.partition.sums(lambda rows: feature[rows], 1, 1 << 15)
-    terms = design.terms(sums, False, np.atleast_2d(feature.var()))
+
+    slack = 1e-9 * (ordered[-1] - ordered[len(ordered) // 2])  # so that round-off splits no ties
+
+    def feature(data: ScoredPoints) -> list[Array]:
+        ranks = np.searchsorted(ordered, heights(data.points) + slack, side="right")
+        return [np.sqrt(len(ordered) / np.maximum(ranks, 1))[:, None]]
+
+    ((sums, variance),) = scored_rows(model, Order(0), design.partition).moments(feature, [1], 1 << 15)
+    terms = design.terms(sums, False, variance)
     # Sign flips would take a chance lack of outliers for a misfit.
     _, form = quadratic_forms(design, terms, excess_only=not design.swaps)
     return [Probe("tail", 0, None, 3, form, form)]
@@ -39,8 +50,9 @@ def _can_whiten(design: ModelDesign, dim: int) -> bool:
     return design.has_draws or (design.blocking.kind == "independent" and design.n >= least)
 
 
-def multiscale_probes(design: ModelDesign, model: Model, data: ScoredPoints, mix: bool) -> list[Probe]:
+def multiscale_probes(design: ModelDesign, model: Model, rows: ScoredRows, mix: bool) -> list[Probe]:
     """Each scale plain and whitened. With `mix`, order 0 joins in where the model was sampled."""
+    data = rows.pilot
     # The draws count towards the bandwidths as the data do, which keeps the two exchangeable.
     near, median = distance_quantiles(data.manifold, data.points, [0.1, 0.5])
     degree = data.operator.degree
@@ -58,7 +70,7 @@ def multiscale_probes(design: ModelDesign, model: Model, data: ScoredPoints, mix
     weights = [(2, 3), (1, 1), (2, 2)]
     probes, whiten = [], _can_whiten(design, data.manifold.dim)
     landmarks = data.points[choose_landmarks(data.manifold, data.points, LANDMARKS, design.rng)]
-    summaries = summarize_scales(data, design.partition, scales, scored(model, data.operator, landmarks))
+    summaries = summarize_scales(rows, scales, landmarks)
     for index, (name, scale) in enumerate(zip(("broad", "middle", "fine"), summaries, strict=True)):
         terms = design.terms(scale.sums, scale.degree > 0, scale.covariance)
         forms = quadratic_forms(design, terms, leading[index])

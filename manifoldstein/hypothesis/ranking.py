@@ -13,7 +13,7 @@ from manifoldstein.calibration.model_design import Budget, ModelDesign
 from manifoldstein.calibration.tails import SMALLEST_PVALUE
 from manifoldstein.geometry.rounding import Grid, find_grid
 from manifoldstein.geometry.sample import Sample
-from manifoldstein.hypothesis.discrepancy import scored
+from manifoldstein.hypothesis.discrepancy import scored_rows
 from manifoldstein.hypothesis.ksd import LEAST_POINTS, tested
 from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.kernels import GaussianKernel, median_distance
@@ -128,13 +128,12 @@ def _measure(
     ]
     degree = 0 if all(design.has_draws for design in designs) else 1
     bandwidth = median_distance(sample.manifold, sample.spread(1000)) / 2
-    pool = np.concatenate([sample.spread(500), *(design.points[-500:] for design in designs)])
+    pool = np.concatenate([sample.spread(500), *(design.partition.pilot[-500:] for design in designs)])
     landmarks = pool[choose_landmarks(sample.manifold, pool, 2 * LANDMARKS, rng)]
     estimates = []
     for model, design in zip(models, designs, strict=True):
-        data = scored(model, Order(degree), design.points)
-        marks = scored(model, data.operator, landmarks)
-        (scale,) = summarize_scales(data, design.partition, [(degree, bandwidth, 1e-4)], marks)
+        rows = scored_rows(model, Order(degree), design.partition)
+        (scale,) = summarize_scales(rows, [(degree, bandwidth, 1e-4)], landmarks)
         estimates.append(_estimate(design, scale.sums, degree))
     kind = "kernel Stein discrepancy" if degree else "MMD between the model and the data's law"
     return estimates, f"squared {kind}, with {GaussianKernel(round(bandwidth, 3 - int(np.log10(bandwidth))))}"

@@ -90,13 +90,12 @@ class Training:
         rows = self.criterion.thinned_rows(most)
         if len(rows) == len(self.data):
             return self
-        data = replace(self.data, points=self.data.points[rows], scores=self.data.scores[rows])
-        return replace(self, data=data, criterion=self.criterion.subset(rows))
+        return replace(self, data=self.data.take(rows), criterion=self.criterion.subset(rows))
 
     @cached_property
     def rows(self) -> Rows:
         degree = self.data.operator.degree
-        return Rows(self.data.at(slice(None)), degree, self.origin, None if degree else self.median)
+        return Rows(self.data.at(), degree, self.origin, None if degree else self.median)
 
     @property
     def position(self) -> Array:

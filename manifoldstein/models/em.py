@@ -19,7 +19,7 @@ from manifoldstein.models.likelihood import NoFit
 SEARCH_ROWS = 300  # for each component
 STARTS = 4  # for each component
 MOST_CYCLES = 200
-MOST_HELD = 4_000_000  # statistics; any more are computed anew in each pass
+MOST_KEPT = 1_000_000  # statistics; any more are computed anew in each pass
 
 
 def _with_ones(kind: type[FromMeans], points: Array) -> Array:
@@ -101,7 +101,7 @@ def most_likely_totals(kind: type[FromMeans], fixed: dict[str, Any], k: int, sam
     statistics, rng = _with_ones(kind, few), np.random.default_rng(0)
     search = _Steps(naturals, partial(_expected, statistics), len(few), least / len(few))
     expected: Callable[[Array], Array] = search.expected
-    if n * len(statistics) > MOST_HELD:
+    if n * len(statistics) > MOST_KEPT:
 
         def expected(values: Array) -> Array:
             return sample.total(lambda points: _expected(_with_ones(kind, points), values))

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, Function, Seed, positive_integer, require_finite, spread_rows
+from manifoldstein.arrays import (
+    Array,
+    Function,
+    Seed,
+    positive_integer,
+    renumbered,
+    require_finite,
+    spread_rows,
+)
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.checks import check_aliases, check_continuous
@@ -152,11 +160,23 @@ class Model:
 
     def check(self, sample: Sample) -> None:
         """Raise a ValueError if, near the sample, this is no continuous density."""
-        manifold, points = self.manifold, sample.points
+
+        def check_finite(points: Array) -> Array:
+            if self.has_log_density:
+                with np.errstate(all="ignore"):
+                    values = self.log_density_at(points)
+                require_finite(values, "The log density", "It and its score must be finite at every point.")
+            if sample.pieces:  # later its pilot is scored first, and an error would name the wrong row
+                self.finite_scores(points)
+            return np.zeros(())
+
+        sample.total(check_finite)
+        with renumbered(lambda row: sample.pilot_rows[row]):
+            self._check_smooth(sample.pilot)
+
+    def _check_smooth(self, points: Array) -> None:
+        manifold = self.manifold
         if self.has_log_density:
-            with np.errstate(all="ignore"):
-                values = self.log_density_at(points)
-            require_finite(values, "The log density", "It and its score must be finite at every point.")
             check_aliases(manifold, self.log_density_at, "log", points)
             check_continuous(manifold, self.log_density_at, points)
         if self._score is None:

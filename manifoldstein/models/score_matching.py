@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from manifoldstein.arrays import Array, Function, flatten, parameter, require_finite, whitener
+from manifoldstein.arrays import Array, Function, flatten, parameter, renumbered, require_finite, whitener
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
@@ -89,41 +89,52 @@ class Family(ModelFamily):
     def _values(self, theta: Array, points: Array) -> Array:
         return np.column_stack([Member(self, theta).log_density_at(points), self._derivatives(theta, points)])
 
-    def _objective(self, theta: Array, points: Array) -> float:
-        total = 0.0
-        for chunk in _in_chunks(points):
-            gradient, laplacian = self.manifold.calculus(Member(self, theta).log_density_at, chunk)
-            total += np.sum(gradient**2) / 2 + laplacian.sum()
-        return total / len(points)
+    def _objective(self, theta: Array, sample: Sample) -> float:
+        def total(points: Array) -> Array:
+            pairs = (
+                self.manifold.calculus(Member(self, theta).log_density_at, part)
+                for part in _in_chunks(points)
+            )
+            return np.asarray(sum(np.sum(gradient**2) / 2 + laplacian.sum() for gradient, laplacian in pairs))
 
-    def _newton_step(self, theta: Array, points: Array) -> tuple[Array, float]:
+        return float(sample.total(total)) / len(sample)
+
+    def _newton_step(self, theta: Array, sample: Sample) -> tuple[Array, float]:
         """A Gauss-Newton step, and its length in standard errors of the fit."""
-        derivatives = self._derivatives(theta, points)
-        require_finite(derivatives, "The family's derivative in theta", f"Here theta is {theta}.")
+        with renumbered(lambda row: sample.pilot_rows[row]):
+            derivatives = self._derivatives(theta, sample.pilot)
+            require_finite(derivatives, "The family's derivative in theta", f"Here theta is {theta}.")
         units = whitener(derivatives, self.rank_tolerance)
-        if not 0 < units.shape[1] < len(points) - 1:
+        if not 0 < units.shape[1] < len(sample) - 1:
             raise ValueError(
-                f"The family cannot be fitted to these {len(points)} points: they are too few, "
+                f"The family cannot be fitted to these {len(sample)} points: they are too few, "
                 "or its log density does not change with theta."
             )
-        terms, curvature = matching_terms(self.manifold, partial(self._values, theta), points)
-        require_finite(terms, "The log density's second derivative", "It must be smooth in x.")
+
+        def totals(points: Array) -> Array:
+            terms, curvature = matching_terms(self.manifold, partial(self._values, theta), points)
+            require_finite(terms, "The log density's second derivative", "It must be smooth in x.")
+            return np.vstack([terms.sum(axis=0), curvature * len(points)])
+
+        means = sample.total(totals) / len(sample)
         # The cut-off leaves alone what the score cannot see, such as weights of far-apart modes.
-        inverse = np.linalg.pinv(units.T @ curvature @ units, rcond=1e-8, hermitian=True)
-        step = -inverse @ (terms.mean(axis=0) @ units)
-        return units @ step, float(np.linalg.norm(step) * np.sqrt(len(points)))
+        inverse = np.linalg.pinv(units.T @ means[1:] @ units, rcond=1e-8, hermitian=True)
+        step = -inverse @ (means[0] @ units)
+        return units @ step, float(np.linalg.norm(step) * np.sqrt(len(sample)))
 
     def estimate(self, sample: Sample) -> Model:
-        theta, points = self.start, sample.points
+        theta = self.start
         Member(self, theta).check(sample)
+        if sample.pieces:  # most steps need no more than the pilot
+            theta = cast(Member, self.estimate(Sample(self.manifold, sample.pilot))).theta
         with np.errstate(all="ignore"):
-            objective = self._objective(theta, points)
+            objective = self._objective(theta, sample)
             for _ in range(MOST_STEPS):
-                step, length = self._newton_step(theta, points)
+                step, length = self._newton_step(theta, sample)
                 if length < 1e-3:
                     return Member(self, theta + step)
                 for fraction in 0.5 ** np.arange(30):
-                    if (value := self._objective(theta + fraction * step, points)) < objective:
+                    if (value := self._objective(theta + fraction * step, sample)) < objective:
                         break
                 else:
                     if length < 0.3:  # as close as round-off in the objective allows
@@ -178,5 +189,5 @@ class ExponentialFamily(Family):
         return np.column_stack([statistics @ theta, statistics])
 
     def estimate(self, sample: Sample) -> Member:
-        zero = np.zeros(self._derivatives(self.start, sample.points[:3]).shape[1])
-        return Member(self, self._newton_step(zero, sample.points)[0])
+        zero = np.zeros(self._derivatives(self.start, sample.pilot[:3]).shape[1])
+        return Member(self, self._newton_step(zero, sample)[0])

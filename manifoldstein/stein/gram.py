@@ -1,6 +1,7 @@
 """The Stein kernel h(x, y), written once for every manifold, operator and kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
@@ -9,7 +10,7 @@ from manifoldstein.arrays import Array, row_dot, squared_distances
 from manifoldstein.geometry.coefficients import Coefficients
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.kernels import Kernel, Terms
-from manifoldstein.stein.operators import SteinOperator
+from manifoldstein.stein.operators import Order, SteinOperator
 
 TILE = 160  # the side of a tile whose few working arrays fit in the cache
 
@@ -26,7 +27,16 @@ class ScoredPoints:
     def __len__(self) -> int:
         return len(self.points)
 
-    def at(self, rows: Array | slice) -> Coefficients:
+    @classmethod
+    def bare(cls, manifold: Manifold, points: Array) -> Self:
+        """Points at degree 0, which needs no model."""
+        return cls(manifold, Order(0), points, points)
+
+    def take(self, rows: Array) -> Self:
+        points = self.points[rows]
+        return replace(self, points=points, scores=self.scores[rows] if self.operator.degree else points)
+
+    def at(self, rows: Array | slice = slice(None)) -> Coefficients:
         return self.operator.at(self.manifold, self.points[rows], self.scores[rows])
 
 

@@ -6,12 +6,15 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from manifoldstein.arrays import Array, row_dot, spread_rows
+from manifoldstein.geometry.sample import Sample
 from manifoldstein.kernels import Kernel
 from manifoldstein.stein.gram import TILE, ScoredPoints, gram, gram_diagonal, gram_matrix, pivoted_cholesky
-from manifoldstein.stein.partition import Partition
+from manifoldstein.stein.partition import Partition, ScoredRows
 from manifoldstein.threads import map_in_order
 
 ALWAYS_EXACT = 1000  # rows
+MOST_EXACT = 30_000  # rows for which the quadratic route is still a matter of seconds
+APPROXIMATE = "(approximate)"
 MOST_CANDIDATES = 2400
 CANDIDATE_TOLERANCE = 5e-5  # the share of the trace left out among the candidates
 LOST_TOLERANCE = 4e-4  # and among all rows; most of it is from stray points, which are added back
@@ -22,94 +25,123 @@ class Summary:
     """Sums of features φ with φ(x)·φ(y) ≈ h(x, y)."""
 
     sums: Array  # (len(partition), rank)
-    diagonal: Array  # h(x, x) for each row
-    lost: Array  # h(x, x) - |φ(x)|²
+    diagonal: Array  # the sums of h(x, x), (len(partition), 1)
+    lost: Array  # and of h(x, x) - |φ(x)|²
     route: str
 
+    @property
+    def approximate(self) -> bool:
+        return self.route.endswith(APPROXIMATE)
 
-def _by_tiles(data: ScoredPoints, kernel: Kernel, partition: Partition) -> Summary:
+
+def _by_tiles(rows: ScoredRows, kernel: Kernel) -> Summary:
     """Exact. The Gram matrix of the sums is built tile by tile, and its factor stands for them."""
+    partition, data = rows.partition, rows.pilot
+    assert partition.held
     degree, half = data.operator.degree, np.zeros((len(partition), len(partition)))
-    chunks = [(chunk, data.at(chunk.rows)) for chunk in partition.chunks(TILE)]
-    diagonal = np.empty(len(data))
+    chunks = [(chunk, data.at(chunk.rows)) for chunk in partition.held.chunks(TILE)]
+    diagonal = np.zeros((len(partition), 1))
 
     def below_diagonal(index: int) -> Array:
         chunk, columns = chunks[index]
-        diagonal[chunk.rows] = gram_diagonal(kernel, degree, columns)
         strip = np.zeros((len(partition), len(chunk.rows)))
-        for other, rows in chunks[index:]:
-            reduced = other.reduce(gram(kernel, degree, rows, columns))
+        for other, here in chunks[index:]:
+            reduced = other.reduce(gram(kernel, degree, here, columns))
             strip[other.targets] += reduced / 2 if other is chunk else reduced
         return chunk.reduce(np.ascontiguousarray(strip.T))
 
-    for (chunk, _), part in zip(chunks, map_in_order(below_diagonal, range(len(chunks))), strict=True):
+    for (chunk, at), part in zip(chunks, map_in_order(below_diagonal, range(len(chunks))), strict=True):
         half[chunk.targets] += part
-    sums = pivoted_cholesky(half + half.T, 1e-14)[0]
-    return Summary(sums, diagonal, np.zeros(len(data)), "exact tiles")
+        diagonal[chunk.targets] += chunk.reduce(gram_diagonal(kernel, degree, at)[:, None])
+    return Summary(pivoted_cholesky(half + half.T, 1e-14)[0], diagonal, 0 * diagonal, "exact tiles")
 
 
-def _on_landmarks(
-    data: ScoredPoints, kernel: Kernel, partition: Partition, landmarks: Array, factor: Array
-) -> Summary:
+@dataclass(frozen=True)
+class _Landmarks:
     """φ(x) = L⁻¹h(Z, x), for landmarks Z whose own Gram matrix is LLᵀ."""
-    degree, columns, inverse = (data.operator.degree, data.at(landmarks), dtrtri(factor, lower=1)[0].T)
-    diagonal, kept = np.empty((2, len(data)))
 
-    def features(rows: Array) -> Array:
-        here = data.at(rows)
-        values: Array = gram(kernel, degree, here, columns) @ inverse
-        diagonal[rows], kept[rows] = gram_diagonal(kernel, degree, here), row_dot(values, values)
-        return values
+    kernel: Kernel
+    points: ScoredPoints
+    factor: Array
 
-    rank = len(landmarks)
-    sums = partition.sums(features, rank, max(128, 2 * TILE**2 // rank))
-    return Summary(sums, diagonal, diagonal - kept, f"low rank ({rank})")
+    def summarize(self, rows: ScoredRows, losses: list[tuple[Array, Array]] | None = None) -> Summary:
+        """`losses` gathers each point with what it lost, in any order."""
+        degree, columns, rank = self.points.operator.degree, self.points.at(), len(self.points)
+        inverse = dtrtri(self.factor, lower=1)[0].T
+
+        def features(data: ScoredPoints) -> list[Array]:
+            here = data.at()
+            values: Array = gram(self.kernel, degree, here, columns) @ inverse
+            diagonal = gram_diagonal(self.kernel, degree, here)
+            lost = diagonal - row_dot(values, values)
+            if losses is not None:
+                losses.append((data.points, lost))
+            return [values, np.column_stack([diagonal, lost])]
+
+        (sums, _), (traces, _) = rows.moments(
+            features, [rank, 2], max(128, 2 * TILE**2 // rank), squares=False
+        )
+        kept = Summary(sums, traces[:, :1], traces[:, 1:], f"low rank ({rank})")
+        mean, (diagonal, lost) = rows.partition.mean(sums), rows.partition.mean(traces)
+        # At degree 0 the statistic is of the order of the centred kernel's trace.
+        if lost <= LOST_TOLERANCE * (1 if losses is not None else 3) * (
+            diagonal - (degree == 0) * (mean @ mean)
+        ):
+            return kept
+        return replace(kept, route=f"{rank} landmarks {APPROXIMATE}")
 
 
-def _candidates(data: ScoredPoints, count: int, missed: Array) -> tuple[Array, Array]:
-    """Rows at all distances from the centre, ever more of them outwards, and how many each stands for."""
-    rows = spread_rows(len(data), 100 * count)
-    position = data.manifold.embed(data.points[rows])
+def _candidates(rows: ScoredRows, count: int, missed: Array) -> tuple[ScoredPoints, Array]:
+    """Points at all distances from the centre, ever more of them outwards, and how many each stands for."""
+    data = rows.pilot
+    some = spread_rows(len(data), 100 * count)
+    position = data.manifold.embed(data.points[some])
     offsets = position - position.mean(axis=0)
-    inwards = rows[np.argsort(-row_dot(offsets, offsets))]
-    ranks = (np.linspace(0, 1, count) ** 4 * (len(rows) - count)).astype(int) + np.arange(count)
-    extra = np.setdiff1d(missed, inwards[ranks])
-    return np.r_[inwards[ranks], extra], np.r_[np.gradient(ranks), np.full(len(extra), len(rows) / count)]
+    inwards = some[np.argsort(-row_dot(offsets, offsets))]
+    ranks = (np.linspace(0, 1, count) ** 4 * (len(some) - count)).astype(int) + np.arange(count)
+    weights = np.r_[np.gradient(ranks), np.full(len(missed), len(some) / count)]
+    few = data.take(inwards[ranks])
+    return rows.score(np.concatenate([few.points, missed])) if len(missed) else few, weights
 
 
-def _reference_trace(summary: Summary, degree: int, partition: Partition) -> float:
-    """The trace that the statistic is of the order of: at degree 0, the centred kernel's."""
-    total = summary.sums[: len(partition.sizes)].sum(axis=0)
-    return float(summary.diagonal.sum() - (degree == 0) * (total @ total) / len(summary.diagonal))
+def _on_landmarks(rows: ScoredRows, kernel: Kernel, at_any_loss: bool) -> tuple[_Landmarks, Summary] | None:
+    """The fewest landmarks that keep nearly all of the trace of rows that are held."""
+    n, missed = rows.partition.rows, rows.partition.pilot[:0]
+    count, tolerance = 288, CANDIDATE_TOLERANCE
+    while True:
+        few, weights = _candidates(rows, count, missed)
+        roots = np.sqrt(weights)[:, None]
+        factor, pivots = pivoted_cholesky(roots * gram_matrix(kernel, few, few) * roots.T, tolerance)
+        shares = row_dot(factor.T, factor.T) / np.sum(factor**2)
+        hopeless = count > 400 and shares[len(few) // 2 :].sum() > 0.02
+        last = hopeless or 2 * count > min(MOST_CANDIDATES, n / 2.5)
+        if len(pivots) < 0.7 * len(few) or (last and at_any_loss):
+            losses: list[tuple[Array, Array]] = []
+            landmarks = _Landmarks(kernel, few.take(pivots), (factor / roots)[pivots])
+            summary = landmarks.summarize(rows, losses)
+            if not summary.approximate or (last and at_any_loss):
+                return landmarks, summary
+            points, lost = map(np.concatenate, zip(*losses, strict=True))
+            missed = np.concatenate([missed, points[np.argsort(-lost)[: count // 2]]])
+            tolerance /= 3
+        if last:
+            return None
+        count *= 2
 
 
-def summarize(
-    data: ScoredPoints, kernel: Kernel, partition: Partition, most_exact: float = np.inf
-) -> Summary:
+def summarize(rows: ScoredRows, kernel: Kernel, most_exact: int) -> Summary:
     """Take the low-rank route if a few landmarks keep nearly all of the trace, else exact tiles.
 
     Past `most_exact` rows, landmarks are used whatever they keep. Their features still have mean
     zero under the model, so a test on them stays valid.
     """
-    n, degree = len(data), data.operator.degree
-    count, tolerance, missed = 288, CANDIDATE_TOLERANCE, np.empty(0, dtype=int)
-    while n > ALWAYS_EXACT:
-        rows, weights = _candidates(data, count, missed)
-        few = replace(data, points=data.points[rows], scores=data.scores[rows])
-        roots = np.sqrt(weights)[:, None]
-        factor, pivots = pivoted_cholesky(roots * gram_matrix(kernel, few, few) * roots.T, tolerance)
-        shares = row_dot(factor.T, factor.T) / np.sum(factor**2)
-        hopeless = count > 400 and shares[len(rows) // 2 :].sum() > 0.02
-        last = hopeless or 2 * count > min(MOST_CANDIDATES, n / 2.5)
-        if len(pivots) < 0.7 * len(rows) or (last and n > most_exact):
-            summary = _on_landmarks(data, kernel, partition, rows[pivots], (factor / roots)[pivots])
-            if summary.lost.sum() <= LOST_TOLERANCE * _reference_trace(summary, degree, partition):
-                return summary
-            if last and n > most_exact:
-                return replace(summary, route=f"{len(pivots)} landmarks (approximate)")
-            missed = np.union1d(missed, np.argpartition(summary.lost, -count // 2)[-count // 2 :])
-            tolerance /= 3
-        if last:
-            break
-        count *= 2
-    return _by_tiles(data, kernel, partition)
+    partition = rows.partition
+    if not partition.held:
+        pilot = replace(rows, partition=Partition.whole(Sample(rows.pilot.manifold, partition.pilot)))
+        found = _on_landmarks(pilot, kernel, at_any_loss=True)
+        assert found
+        return found[0].summarize(rows)
+    found = (
+        partition.rows > ALWAYS_EXACT and _on_landmarks(rows, kernel, partition.rows > most_exact)
+    ) or None
+    return found[1] if found else _by_tiles(rows, kernel)

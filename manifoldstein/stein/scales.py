@@ -10,7 +10,7 @@ from manifoldstein.geometry.coefficients import Coefficients
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.kernels import GaussianKernel, Terms
 from manifoldstein.stein.gram import TILE, ScoredPoints, pair_terms, pivoted_cholesky
-from manifoldstein.stein.partition import Partition
+from manifoldstein.stein.partition import ScoredRows
 
 LANDMARKS = 128
 
@@ -60,30 +60,26 @@ class _Basis:
         return self.kernel.combine(distance[self.pivots], own).T
 
 
-def summarize_scales(
-    data: ScoredPoints, partition: Partition, scales: list[tuple[int, float, float]], marks: ScoredPoints
-) -> list[Scale]:
+def summarize_scales(rows: ScoredRows, scales: list[tuple[int, float, float]], places: Array) -> list[Scale]:
     """Sums and covariances for each (degree, bandwidth, share of the trace that may be left out).
 
-    A degree is 0 or that of the data's operator. `marks` are the landmarks.
+    A degree is 0 or that of the rows' operator. `places` are the landmarks.
     """
-    landmarks = marks.at(slice(None))
+    degree, landmarks = rows.pilot.operator.degree, rows.score(places).at()
 
     def terms_at(others: Coefficients) -> tuple[Array, Terms]:
-        distance, terms = pair_terms(data.operator.degree, landmarks, others)
+        distance, terms = pair_terms(degree, landmarks, others)
         return distance, [np.broadcast_to(term, distance.shape) for term in terms]
 
     own = terms_at(landmarks)
     bases = [_Basis(*scale, *own) for scale in scales]
 
-    def features(rows: Array) -> list[Array]:
-        pairs = terms_at(data.at(rows))
+    def features(data: ScoredPoints) -> list[Array]:
+        pairs = terms_at(data.at())
         return [basis.values(*pairs) for basis in bases]
 
-    moments = partition.moments(features, [len(basis.pivots) for basis in bases], 3 * TILE)
-    results = []
-    for basis, (sums, products) in zip(bases, moments, strict=True):
-        mean = sums[: len(partition.sizes)].sum(axis=0) / len(data)
-        covariance = basis.inverse @ (products / len(data) - np.outer(mean, mean)) @ basis.inverse.T
-        results.append(Scale(basis.degree, basis.bandwidth, sums @ basis.inverse.T, covariance))
-    return results
+    moments = rows.moments(features, [len(basis.pivots) for basis in bases], 3 * TILE)
+    return [
+        Scale(basis.degree, basis.bandwidth, sums @ basis.inverse.T, basis.inverse @ spread @ basis.inverse.T)
+        for basis, (sums, spread) in zip(bases, moments, strict=True)
+    ]
