@@ -13,7 +13,6 @@ from manifoldstein.io.source import MOST_BYTES, MOST_COLUMNS, MOST_LINE
 
 ROWS = 1_000_000
 REPEATS = 9
-ALIGNED = {"sep": r"\s+"}
 
 
 def least_seconds(*calls):
@@ -36,12 +35,14 @@ def cases(rng):
     gaps = directions.mask(rng.random((ROWS, 2)) < 0.05)
     quaternions = pd.DataFrame(ms.Uniform(ms.Sphere(3)).sample(ROWS, rng).round(6), columns=[*"wxyz"])
     angles = {"form": "decinc", "units": "degrees"}
+    yield "one angle", directions[["dec"]].clip(1, 359), {}, {"form": "angles", "units": "degrees"}
     yield "unit vectors, 17 digits", vectors, {}, {"form": "xyz"}
     yield "quaternions, 6 digits", quaternions, {}, {"form": "quaternion-wxyz"}
     yield "dec and inc, 1 decimal", directions, {}, angles
     yield "the same, 5% empty", gaps, {}, angles
     yield "the same, semicolons and decimal commas", directions, {"sep": ";", "decimal": ","}, angles
-    yield "the same, any run of spaces", directions, ALIGNED, angles
+    yield "the same, any run of spaces", directions, {"sep": " "}, angles
+    yield "the same, Windows line ends", directions, {"lineterminator": "\r\n"}, angles
     yield "the same, quoted labels and depths", sites, {}, angles
 
 
@@ -57,7 +58,10 @@ def refused(path):
 def main(path):
     print("| a million rows of | pandas.read_csv | read | ratio |\n| --- | --- | --- | --- |")
     for name, table, dialect, options in cases(np.random.default_rng(0)):
-        table.to_csv(path, index=False, **dialect | ({"sep": " "} if dialect == ALIGNED else {}))
+        table.to_csv(path, index=False, **dialect)
+        dialect.pop("lineterminator", None)
+        if dialect.get("sep") == " ":
+            dialect["sep"] = r"\s+"
         theirs, ours = least_seconds(partial(pd.read_csv, path, **dialect), partial(ms.read, path, **options))
         print(f"| {name} | {theirs:.2f} s | {ours:.2f} s | {ours / theirs:.1f} |")
     print("\n| past the limit on | refused in |\n| --- | --- |")

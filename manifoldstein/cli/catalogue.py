@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import manifoldstein as ms
+from manifoldstein.arrays import positive_integer
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import Orientations
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
@@ -52,7 +53,8 @@ def _suited(space: Manifold) -> list[str]:
 
 
 def usual_models(space: Manifold) -> list[str]:
-    names = _suited(space)
+    # Its parameters grow with the square of the dimension.
+    names = [name for name in _suited(space) if name != "fisher-bingham" or space.dim < 10]
     return names + [f"{name}:components=2" for name in names if name in USUAL_MIXTURES]
 
 
@@ -109,7 +111,12 @@ def model_named(spec: str, data: Data) -> tuple[str, Any]:
             f"For data on {data.manifold}, --model can be {choices} or file.py:name, not {name!r}."
         )
     settings = _settings(text)
-    count = settings.pop("components", 1)
+    count = positive_integer(settings.pop("components", 1), "components")
+    kind = getattr(ms, FAMILIES[name][0])
+    for key in sorted(settings.keys() - kind.parameter_names):
+        raise ValueError(
+            f"{name} has no parameter {key!r}, only {', '.join(kind.parameter_names) or 'none'}."
+        )
     fixed = {key: data.native(key, value) for key, value in settings.items()}
-    family = getattr(ms, FAMILIES[name][0]).family(manifold=data.manifold, **fixed)
+    family = kind.family(manifold=data.manifold, **fixed)
     return spec, family if count == 1 else ms.Mixture.of(family, count)

@@ -34,6 +34,11 @@ def _read(options: Namespace, most: int) -> list[Data]:
             samples.append(read(**{"form": None, **source, **given}))
         except ValueError as error:
             raise ValueError(f"{source['path']}: " * (len(sources) > 1) + str(error)) from None
+    for data in samples:
+        if len(data) == 1:
+            raise ValueError(
+                f"{data.file} gives one point, in {len(data.names)} columns. Write one point a line."
+            )
     if len({data.manifold for data in samples}) > 1:
         raise ValueError("The two files give different numbers of columns. Choose them with --columns.")
     return samples

@@ -62,7 +62,7 @@ class Form(ABC):
 
     def in_range(self, angles: Array) -> Array:
         """Radians as the user's angles."""
-        start = -np.pi * self.signed
+        start = -np.pi if self.signed else 0.0
         return np.asarray(((angles - start + 1e-12) % (2 * np.pi) + start - 1e-12).clip(start) / self.radians)
 
 

@@ -12,8 +12,8 @@ from manifoldstein.io.table import Table
 
 # The names that say what a column is.
 ROLES = {
-    "latitude": r"\b[ps]?lat(itude)?\b",
-    "longitude": r"\b[ps]?(long?|lng|longitude)\b",
+    "latitude": r"\b[ps]?lat(itude)?\b|^y$",
+    "longitude": r"\b[ps]?(long?|lng|longitude)\b|^x$",
     "declination": r"\bdecl?(ination)?\b|^d$",
     "inclination": r"\bincl?(ination)?\b|^i$",
     "trend": r"\btrend\b",
@@ -31,6 +31,7 @@ NO_COORDINATE = (
     r"\b(id|no|n|t|site|group|time\w*|date|year|month|day|hour|w?spe*d|depth|count|weight|m/s|mph)\b"
 )
 QUANTITY = r"[-+(<>~$€£]{0,2}\d[\d .,']*\D{0,5}"
+HEMISPHERES = {"latitude": ("north", "south"), "longitude": ("east", "west")}
 CODES = (-1, -9, -9.9, -99, -99.9)  # for no value, which are angles too
 
 
@@ -48,9 +49,14 @@ def _counts_rows(table: Table, column: int) -> bool:
     )
 
 
-def _nearly_numbers(table: Table, column: int) -> bool:
+def _refuse_quantities(table: Table, column: int) -> None:
     texts = [cells.tidy(str(cell)) for cell in table.frame[column].iloc[:50].dropna()]
-    return 2 * sum(bool(re.fullmatch(QUANTITY, text[:100])) for text in texts) > len(texts)
+    found = [text for text in texts if re.fullmatch(QUANTITY, text[:100])]
+    if 2 * len(found) > len(texts):
+        raise ValueError(
+            f"The column {table.header.name(column)!r} has cells like {max(found, key=len)[:60]!r}. "
+            "Write plain numbers, with no marks for thousands or units, or choose others with --columns."
+        )
 
 
 def _default_columns(table: Table, form: Form, labels: set[int]) -> list[int]:
@@ -72,8 +78,8 @@ def _default_columns(table: Table, form: Form, labels: set[int]) -> list[int]:
         and any(_named(table, c, NO_COORDINATE) for c in numeric)
     )
     # A column like 1 250 or 12 km is no label, and must not be passed over in silence.
-    others = [] if form.roles else set(range(header.width)) - {*header.numeric, *labels}
-    doubtful |= any(_nearly_numbers(table, column) for column in others)
+    for column in [] if form.roles else sorted(set(range(header.width)) - {*header.numeric, *labels}):
+        _refuse_quantities(table, column)
     for column, role in zip(numeric, form.roles, strict=False):
         doubtful |= any(_named(table, column, AIRCRAFT[other]) for other in AIRCRAFT if other != role)
     if doubtful or not numeric or len(numeric) != (len(form.roles) or len(numeric)):
@@ -156,6 +162,31 @@ def numbers(
     for number in {cells.number(code) for code in missing} - {None}:
         values = np.where(values == number, np.nan, values)
     return values, marked
+
+
+def hemisphere_signs(table: Table, column: int, rows: Array, role: str, values: Array) -> Array | int:
+    """-1 for a latitude or a longitude whose name, or whose next column, says south or west."""
+    plus, minus = HEMISPHERES[role]
+    signs: Array | int = 1
+    if _named(table, column, rf"\b({minus}|{minus[0]})\b"):
+        signs = 1 if _named(table, column, rf"\b({plus}|{plus[0]})\b") else -1
+    elif column + 1 in table.header.numeric and not table.is_parsed(column + 1):  # compass words count
+        codes, texts = table.texts(column + 1)
+        words = [text.casefold() for text in texts]
+        if set(words) <= {"", plus, plus[0], minus, minus[0]}:
+            signs = np.array([-1 if word[:1] == minus[0] else 1 for word in words])[codes[rows]]
+    for row in np.flatnonzero(np.less(signs, 0) & (values < 0))[:1]:
+        table.refuse(
+            rows[row], f"has the {role} {values[row]:g}, and says {minus} too. Keep one of the signs."
+        )
+    return signs
+
+
+def check_codes(table: Table, rows: Array, values: Array) -> None:
+    """Refuse a row of plain numbers that are all one code for no value."""
+    for row in np.flatnonzero((values[:, 0] < -998) & (values[:, 0] == values[:, -1])):
+        if values[row, 0] in (-999, -999.9, -9999, -99999) and np.ptp(values[row]) == 0:
+            table.refuse(rows[row], f"has only {values[row, 0]:g}. Pass --missing={values[row, 0]:g}.")
 
 
 def settle_units(table: Table, form: Form, columns: list[int], values: Array, marked: bool) -> str:

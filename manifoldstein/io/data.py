@@ -195,9 +195,11 @@ def to_points(values: Any, form: str, *, units: str | None = None) -> Array:
 
 
 def from_points(points: Any, form: str, *, units: str | None = None) -> Array:
-    """The inverse of `to_points`. Bearings run from 0, and lines and poles point downwards."""
+    """The inverse of `to_points`. Bearings run from 0, Euler angles about 0, and lines point down."""
     return _converter(form, units).write(np.asarray(points, dtype=float))
 
 
 def _converter(form: str, units: str | None) -> Form:
-    return form_named("euler-ZXZ" if form == "bunge" else form, units)
+    return replace(
+        form_named("euler-ZXZ" if form == "bunge" else form, units), signed=form.startswith("euler")
+    )

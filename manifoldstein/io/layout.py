@@ -23,6 +23,7 @@ SEPARATORS = {
 # Spreadsheet errors start with # too.
 COMMENT = r"[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|%|//|@|```|sep=.$)"
 UNITS = {"degrees": r"°|\bdeg(rees?|t)?\b", "radians": r"\brad(ians?|s)?\b"}
+NO_VALUE = {"calm", "vrb", "variable", "missing", "nd", "n.d.", "no data", "unknown"}
 OPEN_QUOTE = 'Line {} opens a quote (") that takes in the rows below. Remove it.'
 LINES_SEARCHED, CHARACTERS_SEARCHED = 300, 200_000
 
@@ -143,9 +144,18 @@ def _arrange(
         pair = kind(row[0]) == "text" and sum(bool(cell.strip()) for cell in row) <= 2
         return row[0].strip().endswith(":") or (pair and (used > 2 or line + 1 not in rows))
 
+    def lacks_values(line: int, row: list[str]) -> bool:
+        """Whether it is a row like "2024-01-01,calm", and no header."""
+        words = {cells.key(row[index]) for index in numeric if index < len(row)}
+        dated = line - 1 in headers and re.match(r"\s*\d", row[0])
+        return fits(row) and bool(dated or words <= NO_VALUE)
+
     headers: dict[int, list[str]] = {}
     start = None
     for line, row in rows.items():
+        if lacks_values(line, row):
+            start = line if start is None else start
+            break
         if is_header(row):
             headers, start = {**(headers if line - 1 in headers else {}), line: row}, line + 1
         elif all(kind(cell) != "text" for cell in row):
@@ -209,7 +219,7 @@ def find_layout(text: bytes, separator: str | None, skip: int, missing: set[str]
             continue
     if not any(layouts):
         first = next(io.StringIO("".join(lines).strip()), "").strip()
-        found = f"It starts with {first[:60]!r}." if first else "It is empty."
+        found = f"It starts with {first[:60]!r}; see --separator and --skip." if first else "It is empty."
         raise ValueError(f"The file has no rows of numbers. {found}")
     best = max(filter(None, layouts), key=lambda layout: layout.score)
     if best.fault:

@@ -11,7 +11,15 @@ import numpy as np
 from manifoldstein.arrays import Array, row_dot
 from manifoldstein.geometry.forms import SLACK, Form, RowError, Vectors, form_named
 from manifoldstein.io import cells, source
-from manifoldstein.io.columns import check_angles, choose_columns, numbers, settle_units
+from manifoldstein.io.columns import (
+    HEMISPHERES,
+    check_angles,
+    check_codes,
+    choose_columns,
+    hemisphere_signs,
+    numbers,
+    settle_units,
+)
 from manifoldstein.io.data import Data, flipped
 from manifoldstein.io.rows import Condition, labels_of
 from manifoldstein.io.table import Table, array_table
@@ -147,6 +155,9 @@ def read(
         *(numbers(table, c, rows, role, codes) for c, role in zip(chosen, roles, strict=True)), strict=True
     )
     values = np.stack(parts).T  # a column at a time is the fast way through what follows
+    for index, role in enumerate(roles):
+        if role in HEMISPHERES:
+            values[:, index] *= hemisphere_signs(table, chosen[index], rows, role, values[:, index])
     incomplete = np.isnan(values).any(axis=1)
     if incomplete.any():
         rows, values = rows[~incomplete], values.T.compress(~incomplete, axis=1).T
@@ -164,6 +175,8 @@ def read(
         lows = (part.min() for part, role in zip(values.T, roles, strict=True) if role not in TILTS)
         written = replace(written, units=units, signed=bool(min(lows) < 0))
         check_angles(table, written, chosen, rows, values, zero_is_north)
+    elif len(chosen) > 1:
+        check_codes(table, rows, values)
     try:
         manifold, points = written.read(values)
     except RowError as error:
