@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from manifoldstein.io import cells
 from manifoldstein.io.source import limit_columns
@@ -23,9 +24,23 @@ SEPARATORS = {
 # Spreadsheet errors start with # too.
 COMMENT = r"[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|%|//|@|```|sep=.$)"
 UNITS = {"degrees": r"°|\bdeg(rees?|t)?\b", "radians": r"\brad(ians?|s)?\b"}
+VALUES = {"number", "compass"}
 NO_VALUE = {"calm", "vrb", "variable", "missing", "nd", "n.d.", "no data", "unknown"}
 OPEN_QUOTE = 'Line {} opens a quote (") that takes in the rows below. Remove it.'
 LINES_SEARCHED, CHARACTERS_SEARCHED = 300, 200_000
+
+
+class Score(NamedTuple):
+    """What speaks for a separator, the weightiest first."""
+
+    mostly_numbers: bool
+    named: bool
+    names_split: bool
+    regular: bool  # all the rows that were searched have the table's width
+    rare_separator: bool  # which seldom stands inside a cell
+    named_in_comment: bool  # which may be mere prose
+    numeric: int
+    narrowness: int
 
 
 @dataclass(frozen=True)
@@ -37,18 +52,8 @@ class Layout:
     headers: list[list[str]]  # the row of names first, then any rows of units or groups
     start: int  # the lines before the first row
     decimal: str
-    score: tuple[int, ...]  # the larger, the likelier this separator
-    fault: str = ""
-
-    @property
-    def is_regular(self) -> bool:
-        """Whether the rows that were searched all have the table's width."""
-        return bool(self.score[2])
-
-    @property
-    def has_header_row(self) -> bool:
-        """Whether there are names, and not only in a comment."""
-        return self.score[1] >= 2
+    score: Score
+    fault: str
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
@@ -64,7 +69,7 @@ def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, li
 
 
 def close_gaps(text: str) -> str:
-    return re.sub(r"[ \t]{2,}", "\t", re.sub(r"(?m)^[ \t]+|(?<![ \t])[ \t]+$", "", text))
+    return re.sub(r"[ \t]{2,}", "\t", re.sub(r"(?m)^[ \t]+|(?<![ \t])[ \t\r]+$", "", text))
 
 
 def filled(row: list[str]) -> int:
@@ -77,8 +82,8 @@ def filled(row: list[str]) -> int:
 
 def swallows(row: list[str], separator: str, used: int) -> bool:
     """Whether a record's further lines look like rows, and not like a cell's own text."""
-    later = "".join(row).split("\n")[1:]
-    return any(part.count(separator) >= used - 1 and re.search(r"\d", part) for part in later)
+    later, mark = "".join(row).split("\n")[1:], separator.replace(WIDE_GAP, "\t")
+    return any(part.count(mark) >= used - 1 and re.search(r"\d", part) for part in later)
 
 
 def comment_pattern(text: bytes) -> str:
@@ -95,7 +100,7 @@ def _head(text: bytes, skip: int) -> tuple[list[str], dict[int, str]]:
     for raw in io.BytesIO(text):
         if count >= LINES_SEARCHED or (size >= CHARACTERS_SEARCHED and count >= 8):
             break
-        line = "\n" if len(lines) < skip else raw.decode()
+        line = "\n" if len(lines) < skip else raw.decode().replace("\r", "")
         if mark := pattern.match(line):
             comments[len(lines)], line = line[mark.end() :].lstrip("#% "), "\n"
         lines.append(line)
@@ -111,93 +116,111 @@ def _names_first(headers: list[list[str]]) -> list[list[str]]:
     return sorted(reversed(headers), key=names, reverse=True)
 
 
-def _arrange(
-    lines: list[str], comments: dict[int, str], separator: str, kind: Callable[[str], str]
-) -> Layout | None:
-    """The table that one separator gives, if it holds numbers."""
-    rows = {first: row for first, _, row in records(lines, separator) if filled(row)}
-    values = ("number", "compass")
-    later = [row for row in rows.values() if any(kind(cell) in values for cell in row)]
-    if not later:
-        return None
-    holding, later = len(later), later[len(later) // 3 :]
-    width = Counter(map(len, later)).most_common(1)[0][0]
-    limit_columns(width)
-    later = [row for row in later if len(row) == width]
-    counts = [Counter(map(kind, column)) for column in zip(*later, strict=True)]
-    numeric = [i for i, count in enumerate(counts) if count["number"] + count["compass"] > count["text"]]
-    used = max(map(filled, later))
+class _Trial:
+    """The first rows, by their line, as one separator splits them."""
 
-    def fits(row: list[str]) -> bool:
-        return used <= len(row) and filled(row) <= width
+    def __init__(self, lines: list[str], separator: str, kind: Callable[[str], str]) -> None:
+        self.separator, self.kind = separator, kind
+        self.rows = {first: row for first, _, row in records(lines, separator) if filled(row)}
+        self.holding = [row for row in self.rows.values() if any(kind(cell) in VALUES for cell in row)]
+        later = self.holding[len(self.holding) // 3 :] or [[]]  # past any titles that hold numbers
+        self.width = Counter(map(len, later)).most_common(1)[0][0]
+        limit_columns(self.width)
+        self.later = [row for row in later if len(row) == self.width]
+        counts = enumerate(Counter(map(kind, column)) for column in zip(*self.later, strict=True))
+        self.numeric = [i for i, count in counts if count["number"] + count["compass"] > count["text"]]
+        self.used = max(map(filled, self.later))
 
-    def is_header(row: list[str]) -> bool:
-        titles = [row[index].strip() for index in numeric if index < len(row)]
+    def fits(self, row: list[str]) -> bool:
+        return self.used <= len(row) and filled(row) <= self.width
+
+    def among_numbers(self, row: list[str]) -> list[str]:
+        return [row[index].strip() for index in self.numeric if index < len(row)]
+
+    def is_header(self, row: list[str]) -> bool:
+        titles = self.among_numbers(row)
         counted = [title for title in titles if title]  # pandas numbers the columns of an array
-        if len(titles) > 1 and counted == [*map(str, range(len(counted) or 1))] and "." in "".join(later[-1]):
-            return fits(row) and row is next(iter(rows.values()))
-        worded = any(kind(title) == "text" and not title[0].isdigit() for title in titles)
-        return fits(row) and worded and "number" not in map(kind, titles)
+        numbered = len(titles) > 1 and counted == [*map(str, range(len(counted) or 1))]
+        if numbered and "." in "".join(self.later[-1]):
+            return self.fits(row) and row is next(iter(self.rows.values()))
+        worded = any(self.kind(title) == "text" and not title[0].isdigit() for title in titles)
+        return self.fits(row) and worded and "number" not in map(self.kind, titles)
 
-    def is_note(line: int, row: list[str]) -> bool:
+    def is_note(self, line: int, row: list[str]) -> bool:
         """Whether it is like "Samples: 25", above the header."""
-        pair = kind(row[0]) == "text" and sum(bool(cell.strip()) for cell in row) <= 2
-        return row[0].strip().endswith(":") or (pair and (used > 2 or line + 1 not in rows))
+        pair = self.kind(row[0]) == "text" and sum(bool(cell.strip()) for cell in row) <= 2
+        return row[0].strip().endswith(":") or (pair and (self.used > 2 or line + 1 not in self.rows))
 
-    def lacks_values(line: int, row: list[str]) -> bool:
+    def lacks_values(self, row: list[str], below_header: bool) -> bool:
         """Whether it is a row like "2024-01-01,calm", and no header."""
-        words = {cells.key(row[index]) for index in numeric if index < len(row)}
-        dated = line - 1 in headers and re.match(r"\s*\d", row[0])
-        return fits(row) and bool(dated or words <= NO_VALUE)
+        dated = below_header and row[0].strip()[:1].isdigit()
+        return self.fits(row) and (dated or set(map(cells.key, self.among_numbers(row))) <= NO_VALUE)
 
-    headers: dict[int, list[str]] = {}
-    start = None
-    for line, row in rows.items():
-        if lacks_values(line, row):
-            start = line if start is None else start
-            break
-        if is_header(row):
-            headers, start = {**(headers if line - 1 in headers else {}), line: row}, line + 1
-        elif all(kind(cell) != "text" for cell in row):
-            start = line if start is None else start
-            break
-        elif 0 in numeric and row[0].strip().endswith(":"):
-            continue
-        elif fits(row) and any(kind(row[index]) in values for index in numeric):
-            start = line if start is None else start
-            if not is_note(line, row):
-                break
-    if start is None or not numeric:
-        return None
-    named, fault = 2 * bool(headers), ""
-    above = rows.get(start - 1, [])
-    if not headers and len(above) > 1 and separator.strip(" ") and set(map(kind, above)) == {"text"}:
-        fault = (
-            f"Line {start} names {len(above)} columns, but line {start + 1} has {width} fields. Fields with "
-            f"decimal commas need quotes or semicolons. If line {start} is a title, pass --skip {start}."
+    def top(self) -> tuple[dict[int, list[str]], int | None]:
+        """The header's rows by their line, and the line on which the data start."""
+        headers: dict[int, list[str]] = {}
+        start = None
+        for line, row in self.rows.items():
+            worded = "text" in map(self.kind, row)
+            if self.lacks_values(row, line - 1 in headers):
+                return headers, line if start is None else start
+            if self.is_header(row):
+                headers, start = {**(headers if line - 1 in headers else {}), line: row}, line + 1
+            elif 0 in self.numeric and row[0].strip().endswith(":"):
+                continue
+            elif not worded or (self.fits(row) and {*map(self.kind, self.among_numbers(row))} & VALUES):
+                start = line if start is None else start
+                if not worded or not self.is_note(line, row):
+                    break
+        return headers, start
+
+    def commented_header(self, comments: dict[int, str], start: int) -> dict[int, list[str]]:
+        headers, line = {}, start - 1
+        while line in comments:
+            for mark in (self.separator, " ") if comments[line] else ():
+                if self.is_header(row := next(records([comments[line]], mark))[2]):
+                    headers[line] = row
+            line -= 1
+        return headers
+
+    def fault(self, start: int, named: bool) -> str:
+        """Why the lines above the data cannot be passed over, if they cannot."""
+        for line, row in self.rows.items():
+            if line < start and swallows(row, self.separator, self.used):
+                return OPEN_QUOTE.format(line + 1)
+        above = self.rows.get(start - 1, [])
+        if named or len(above) < 2 or not self.separator.strip(" ") or {*map(self.kind, above)} != {"text"}:
+            return ""
+        return (
+            f"Line {start} names {len(above)} columns, but line {start + 1} has {self.width} fields. Fields "
+            f"with decimal commas need quotes or semicolons. If line {start} is a title, pass --skip {start}."
         )
-    line = start - 1
-    while not named and line in comments:
-        splits = (next(records([comments[line]], mark))[2] for mark in (separator, " ") if comments[line])
-        for row in filter(is_header, splits):
-            headers[line] = row
-        line -= 1
-    body = [row for line, row in rows.items() if line >= start]
-    commas = any(re.fullmatch(r"-?\d+,\d+", row[index].strip()) for row in later for index in numeric)
-    for line, row in rows.items():
-        if line < start and swallows(row, separator, used):
-            fault = OPEN_QUOTE.format(line + 1)
-    score = (
-        2 * holding >= len(rows),
-        named + (width > 1) if named else bool(headers),
-        all(map(fits, body)),
-        separator in "\t;|" and width > 1,
-        len(numeric),
-        -width,
-    )
-    names = _names_first([(row + [""] * width)[:width] for _, row in sorted(headers.items())])
-    decimal = "," if commas and separator == ";" else "."
-    return Layout(separator, width, used, numeric, names, start, decimal, score, fault)
+
+    def layout(self, comments: dict[int, str]) -> Layout | None:
+        """None if the rows hold no table of numbers."""
+        own, start = self.top() if self.numeric else ({}, None)
+        if start is None:
+            return None
+        separator, width, headers = self.separator, self.width, own or self.commented_header(comments, start)
+        regular = all(self.fits(row) for line, row in self.rows.items() if line >= start)
+        named = bool(own) and (regular or separator != " ")  # any title has words between spaces
+        score = Score(
+            mostly_numbers=2 * len(self.holding) >= len(self.rows),
+            named=named,
+            names_split=named and width > 1,
+            regular=regular,
+            rare_separator=separator in "\t;|" and width > 1,
+            named_in_comment=bool(headers),
+            numeric=len(self.numeric),
+            narrowness=-width,
+        )
+        names = _names_first([(row + [""] * width)[:width] for _, row in sorted(headers.items())])
+        values = (cell for row in self.later for cell in self.among_numbers(row))
+        decimal = (
+            "," if separator == ";" and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in values) else "."
+        )
+        fault = self.fault(start, bool(own))
+        return Layout(separator, width, self.used, self.numeric, names, start, decimal, score, fault)
 
 
 def find_layout(text: bytes, separator: str | None, skip: int, missing: set[str]) -> Layout:
@@ -214,7 +237,7 @@ def find_layout(text: bytes, separator: str | None, skip: int, missing: set[str]
     layouts = []
     for mark in [separator] if separator else [mark for mark in SEPARATORS if mark not in absent[1:]]:
         try:
-            layouts.append(_arrange(lines, comments, mark, kind))
+            layouts.append(_Trial(lines, mark, kind).layout(comments))
         except csv.Error:  # a field of over 128 kB, so this is not the separator
             continue
     if not any(layouts):

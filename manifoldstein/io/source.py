@@ -55,7 +55,8 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             content = content.decode(encoding).encode()
         except LookupError:
             raise ValueError(f"--encoding takes a name like utf-8 or cp1250, not {encoding!r}.") from None
-    if b"\r" in content:
+    codes = np.frombuffer(content, np.uint8)
+    if b"\r" in content and ((codes[:-1] == 13) & (codes[1:] != 10)).any():  # \r\n needs no copy
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     content = content.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
     return content + b"\n" * (not content.endswith(b"\n")), encoding

@@ -61,6 +61,8 @@ def _frame(text: bytes, layout: Layout, labels: set[int], **options: Any) -> Any
     import pandas as pd
 
     body, columns = _body(text, layout), range(layout.width)
+    # Chunks are faster, but older pandas does not count the fields of a chunk's first row.
+    options.setdefault("low_memory", np.lib.NumpyVersion(pd.__version__) >= "3.1.0")
     if layout.separator == WIDE_GAP:
         body = io.BytesIO(close_gaps(body.read().decode()).encode())
     try:
@@ -79,7 +81,7 @@ def _frame(text: bytes, layout: Layout, labels: set[int], **options: Any) -> Any
                 **options,
             )
     except pd.errors.DtypeWarning:  # text far down a column, so that its chunks differ in type
-        return _frame(text, layout, labels, low_memory=False, **options)
+        return _frame(text, layout, labels, **options | {"low_memory": False})
     except pd.errors.ParserError:
         return None
     return frame if isinstance(frame.index, pd.RangeIndex) else None  # a long first row makes an index
@@ -99,7 +101,7 @@ def _is_whole(frame: Any, text: bytes, layout: Layout) -> bool:
 
 
 def _parse(text: bytes, layout: Layout, labels: set[int]) -> Any:
-    frame = _frame(text, layout, labels) if layout.is_regular else None
+    frame = _frame(text, layout, labels) if layout.score.regular else None
     if frame is None or not _is_whole(frame, text, layout):
         _check_records(text, layout)
     if frame is None:  # some rows end in more separators than others
@@ -127,7 +129,7 @@ def text_table(
     if unit == "Line" and layout.width > 1:
         notes.append(f"separated by {SEPARATORS.get(layout.separator, repr(layout.separator))}")
     notes += ["decimal commas"] * (layout.decimal == ",")
-    unnamed = not separator and not layout.has_header_row and (layout.width == 1 or not layout.headers)
+    unnamed = not separator and not layout.score.named and (layout.width == 1 or not layout.headers)
     paired = unnamed and all(
         re.fullmatch(rb"\s*(-?\d+,\d+\s*)?", line) for line in islice(_body(text, layout), 99)
     )
