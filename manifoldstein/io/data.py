@@ -24,7 +24,9 @@ def _members(labels: Array) -> dict[str, Array]:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Data:
-    """What `read` returns. It prints what was read, and serves as a sample in any test.
+    """What `read` returns. It prints what was read.
+
+    Give a test its `points` and `groups`, and a two-sample test its `manifold` too.
 
     Attributes
     ----------
