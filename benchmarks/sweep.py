@@ -40,11 +40,24 @@ def models():
     }
 
 
+def own_log_density(model):
+    """The model's log density as a user would write it, so that autograd can follow it."""
+    if isinstance(model, ms.MatrixFisher):
+        return lambda x: (x * model.F).sum(axis=(1, 2))
+    if isinstance(model, ms.VonMisesFisher):
+        return lambda x: model.kappa * x @ model.mu
+    if isinstance(model, ms.Normal):
+        return lambda x: -((x - model.mean) ** 2).sum(axis=1) / 2
+    if isinstance(model, ms.IndependentVonMises):
+        return lambda x: np.cos(x - model.mu) @ model.kappa
+    return model.log_density  # whose score is found by differences
+
+
 def works(model, x, y):
-    space, family = model.manifold, type(model)
+    space, family, log_density = model.manifold, type(model), own_log_density(model)
     kernel = ms.GaussianKernel(median_distance(space, x[:1000]))
-    own = ms.Model(space, lambda points: model.log_density(points))
-    own_family = ms.Family(space, lambda points, theta: theta[0] * model.log_density(points), [0.8])
+    own = ms.Model(space, log_density)
+    own_family = ms.Family(space, lambda points, theta: theta[0] * log_density(points), [0.8])
     found = {
         "sample": lambda: model.sample(len(x), 0),
         "fit": lambda: family.fit(x),

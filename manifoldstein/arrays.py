@@ -12,6 +12,8 @@ Array: TypeAlias = NDArray[Any]
 Function: TypeAlias = Callable[[Array], Array]
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
+MOST_WORK = 10**10  # numbers in one pass of slow elementwise work: some minutes
+
 
 def flatten(values: Array) -> Array:
     """One row a point."""
@@ -66,6 +68,15 @@ def positive_integer(value: Any, name: str, least: int = 1) -> int:
     if not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def limit_work(rows: int, numbers_a_row: int, work: str, advice: str) -> None:
+    """Refuse work that would take hours."""
+    if rows * numbers_a_row > MOST_WORK:
+        most = MOST_WORK // numbers_a_row
+        raise ValueError(
+            f"{work} would take too long for {rows:,} rows: the limit here is {most:,}. {advice}"
+        )
 
 
 def parameter(value: Any, name: str, shape: tuple[int | None, ...], least: float = -np.inf) -> Array:

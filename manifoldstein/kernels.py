@@ -59,7 +59,8 @@ class _Exponential(Kernel):
             for term in terms[-2:0:-1]:
                 total += term
                 total *= rate
-            total += terms[0]
+            if not np.isscalar(terms[0]) or terms[0]:
+                total += terms[0]
         else:
             total = terms[0]
         values *= total

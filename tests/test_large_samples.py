@@ -132,6 +132,12 @@ def test_memory_does_not_grow_with_the_rows():
         (lambda: ms.stein_kernel(X, X, SPHERE, kernel=KERNEL), "ksd gives its mean"),
         (lambda: ms.ksd_test(da.ones((10**9, 3)), SPHERE), "at most 999,999,999 rows"),
         (lambda: ms.ksd_test(da.from_array(X)[da.from_array(X)[:, 0] > 0], SPHERE), "compute_chunk_sizes"),
+        (
+            lambda: ms.ksd(
+                np.eye(3, 10**5), ms.Model(ms.Euclidean(10**5), lambda x: -np.linalg.vector_norm(x, axis=1))
+            ),
+            "autograd.numpy",
+        ),
         (lambda: ms.ksd_test(np.eye(200), ms.Watson), "fewer dimensions"),
         (lambda: ms.ksd_test(np.random.default_rng(5).normal(size=(200, 90)), ms.Normal), "Hold some fixed"),
     ],

@@ -45,8 +45,9 @@ class Form:
         """The p-value in the limit of many blocks, where Gaussian multipliers stand for signs."""
         rows = np.vstack([self.contrasts * self.design.regrowth[:, None], self.noise])
         value, count = np.sum(self.contrasts.sum(axis=0) ** 2) / self.inflation, len(self.contrasts)
-        gram = rows.T @ rows
-        if 20 * len(gram) > count:
+        if 20 * rows.shape[1] <= count:
+            gram = rows.T @ rows
+        else:
             # Signs leave each block's own square as it is. With many features that narrows the null much.
             gram = rows @ rows.T
             value -= np.trace(gram[:count, :count])

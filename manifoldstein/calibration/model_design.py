@@ -84,7 +84,7 @@ class ModelDesign(Design):
         self.partition = Partition(parts, covariates)
         self._covariate_sums = self.partition.covariate_sums.reshape(*self.sizes.shape, -1)
         self.data_rows, self.serial = self.n, blocking.kind == "serial"
-        self.shares, self.regrowth = blocking.sizes / self.n, self._regrowth()
+        self.shares, self.regrowth = blocking.sizes / self.n, self._regrowth(sample.manifold.dim)
 
     def _draws(self, model: Model, sample: Sample, count: int, need: str) -> Sample | None:
         """Draws from the model, or None where they would be slow or unreliable."""
@@ -154,11 +154,16 @@ class ModelDesign(Design):
             covariance = covariance + np.outer(mean, mean)
         return Terms(blocks, self._contrasts(blocks, centred), noise, centred, covariance)
 
-    def _regrowth(self) -> Array:
+    def _regrowth(self, dim: int) -> Array:
         """A factor for each block that undoes the shrinking of its residual by its own leverage."""
         sums = self._covariate_sums[0, :, : self.fit.count * self.refits]
-        leverage = np.sum(np.linalg.qr(sums)[0] ** 2, axis=1) * self.n / self.partition.rows
-        return np.asarray((1 - np.minimum(leverage, 0.9)) ** -0.5)
+        if self.blocking.kind == "independent":
+            leverage = np.sum(sums**2, axis=1) / (self.blocking.sizes * self.partition.rows)
+        else:  # a block may count for no more than one row
+            leverage = np.sum(np.linalg.qr(sums)[0] ** 2, axis=1) * self.n / self.partition.rows
+        # With many parameters a dimension, as in a covariance matrix, the fit also acts at second order.
+        power = np.interp(self.fit.count / dim, [2, 5], [0.5, 0.75])
+        return np.asarray((1 - np.minimum(leverage, 0.9)) ** -power)
 
     def _slots(self, blocks: Array) -> Array:
         """Blocks merged into fewer slots, as (slots, 1 + copies, r)."""

@@ -11,6 +11,7 @@ from manifoldstein.geometry.sample import Sample
 
 USUAL_ANGLE_STEPS = np.radians([45, 30, 22.5, 20, 15, 11.25, 10, 5, 2, 1, 0.5, 0.1])
 ROWS_SEARCHED = 1000
+ANGLE_SLACK = 0.05  # in steps; loose, for 22.5° typed as 23 and for rounded vectors
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,24 @@ def _ties(values: Array, is_angle: Array | bool) -> Array:
     return np.asarray(np.diff(values, axis=0) <= np.where(is_angle, 1e-9, 1e-14 * np.abs(values[1:])))
 
 
+def _misses(columns: Array, step: Array | float) -> Array:
+    """How far, in steps, a few values of each column are off its first one's lattice. A quick no."""
+    few = (columns[:: 1 + len(columns) // 12] - columns[0]) / step
+    return np.asarray(np.abs(few - np.round(few)).max(axis=-2))
+
+
 def _find_step(values: Array, is_angle: bool) -> float:
     """The coarsest lattice that holds the sorted values, or 0."""
     span, gaps = values[-1] - values[0], np.diff(values)
     distinct = gaps[~_ties(values, is_angle)]
     # Each candidate comes with the distance from a node, in steps, that still counts as on it.
     candidates = []
-    if is_angle and len(values) >= 8:  # loose, for 22.5° typed as 23 and for rounded vectors
-        candidates += [(step, 0.05) for step in USUAL_ANGLE_STEPS if gaps.min() < 0.1 * step]
+    if is_angle and len(values) >= 8:
+        candidates += [(step, ANGLE_SLACK) for step in USUAL_ANGLE_STEPS if gaps.min() < 0.1 * step]
     if 0 < len(distinct) < len(gaps):  # without ties a grid is too fine to matter
         candidates += [(span / round(span * parts / distinct.min()), 2e-3) for parts in (1, 2, 3)]
     for step, slack in sorted(candidates, reverse=True):
-        few = (values[:: 1 + len(values) // 12] - values[0]) / step
-        if np.abs(few - np.round(few)).max() > 2 * slack:  # the quick way to say no
+        if _misses(values[:, None], step) > 2 * slack:
             continue
         nodes = _nodes(values, step)[1]
         whole = np.round(nodes)
@@ -79,7 +85,8 @@ def find_grid(sample: Sample, resolution: Any = None) -> Grid | None:
     if resolution is None:
         steps, angles = np.zeros(manifold.dim), manifold.chart_angles
         tied = _ties(theta, angles).any(axis=0)
-        for index in np.flatnonzero(angles | tied):
+        usual = (_misses(theta, USUAL_ANGLE_STEPS[:, None, None]) <= 2 * ANGLE_SLACK).any(axis=0)
+        for index in np.flatnonzero(angles & usual | tied):
             steps[index] = _find_step(theta[:, index], angles[index])
     else:
         shape = (manifold.dim,) if np.ndim(resolution) else ()

@@ -18,6 +18,17 @@ class UnitVectors(Frames):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.dim})"
 
+    def from_chart(self, theta: Array) -> Array:
+        # With one column the turns collapse to running products, and their inverse to running sums.
+        sines, ones = np.cumprod(np.sin(theta)[:, ::-1], axis=1)[:, ::-1], np.ones((len(theta), 1))
+        return np.asarray(np.hstack([sines, ones]) * np.hstack([ones, np.cos(theta)]))
+
+    def to_chart(self, x: Array) -> Array:
+        points = self.pack(x)
+        lengths = np.sqrt(np.cumsum(points[:, :-1] ** 2, axis=1))
+        lengths[:, 0] = points[:, 0]
+        return np.asarray(np.arctan2(lengths, points[:, 1:]))
+
     def project(self, x: Array) -> Array:
         return normalize(self.pack(x))
 

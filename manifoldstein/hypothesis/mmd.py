@@ -21,7 +21,7 @@ from manifoldstein.stein.routes import MOST_EXACT, summarize
 from manifoldstein.threads import tiled_work
 
 SCALES = {"middle": 1.0, "fine": 0.35, "finest": 0.12}  # bandwidths, as shares of the median distance
-MOST_EXACT_SIDE_SCALE = 4000
+SIDE_SCALE_EFFORT = 4000, 600  # the most rows for exact tiles, and the most landmarks
 
 
 def _quadratic(comparison: Comparison, kernel: Kernel | None, rng: np.random.Generator) -> KernelResult:
@@ -31,7 +31,7 @@ def _quadratic(comparison: Comparison, kernel: Kernel | None, rng: np.random.Gen
     if kernel is None:
         kernels = {name: GaussianKernel(share * kernel_length(main)) for name, share in SCALES.items()}
     summaries = [
-        summarize(rows, each, MOST_EXACT_SIDE_SCALE if index else MOST_EXACT)
+        summarize(rows, each, *SIDE_SCALE_EFFORT) if index else summarize(rows, each, MOST_EXACT)
         for index, each in enumerate(kernels.values())
     ]
     probes = []

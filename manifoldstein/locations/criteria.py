@@ -64,24 +64,27 @@ class Criterion:
     def __call__(self, values: Array) -> tuple[float, Array]:
         """The criterion, and its gradient in the features."""
         n, (mean, parts) = self.n, self._spread(values)
-        identity = np.eye(len(mean))
-        covariance = sum(weight * (part.T @ part) for part, weight in parts) + regularizer(n) * identity
         if self.whitened:
-            solved = np.linalg.solve(covariance, mean)
-            value, by_mean, by_covariance = mean @ solved, 2 * solved, -np.outer(solved, solved)
+            covariance = sum(weight * (part.T @ part) for part, weight in parts)
+            solved = np.linalg.solve(covariance + regularizer(n) * np.eye(len(mean)), mean).astype(
+                values.dtype
+            )
+            value, by_mean = mean @ solved, 2 * solved
+            by_parts = [np.outer(part @ solved, -2 * weight * solved) for part, weight in parts]
         else:
             # The U-statistic over its standard deviation, with the term that matters near the null.
-            spread = np.sqrt(4 * mean @ covariance @ mean + 2 * np.sum(covariance**2) / n)
-            value = (mean @ mean - np.trace(covariance) / n) / spread
-            by_mean = (2 * mean - 4 * value * covariance @ mean / spread) / spread
-            by_covariance = (
-                -(identity / n + 2 * value * (np.outer(mean, mean) + covariance / n) / spread) / spread
-            )
-        gradients = [
-            part @ (2 * weight * by_covariance).astype(part.dtype)
-            + ((-1) ** index / len(part) * by_mean).astype(part.dtype)
-            for index, (part, weight) in enumerate(parts)
-        ]
+            # Σ is only ever applied, since there can be many more features than rows.
+            ((part, weight),), ridge = parts, regularizer(n)
+            along, cube = part @ mean, weight * np.linalg.multi_dot([part, part.T, part]) + ridge * part
+            pulled = weight * along @ part + ridge * mean
+            trace = weight * np.vdot(part, part) + ridge * len(mean)
+            spread = np.sqrt(4 * mean @ pulled + 2 * (weight * np.vdot(part, cube) + ridge * trace) / n)
+            value = (mean @ mean - trace / n) / spread
+            by_mean = (2 * mean - 4 * value * pulled / spread) / spread
+            by_parts = [
+                -2 * weight / spread * (part / n + 2 * value / spread * (np.outer(along, mean) + cube / n))
+            ]
+        gradients = [part + (-1) ** index / len(part) * by_mean for index, part in enumerate(by_parts)]
         return float(value), self._residual(
             np.concatenate([gradients[0], -gradients[0]] if self.paired else gradients)
         )

@@ -151,7 +151,8 @@ def choose_locations(
     training: Training, count: int, given: Array | None, kernel: Kernel | None, rng: np.random.Generator
 ) -> tuple[Array, Kernel]:
     """The best locations, unless they are `given`, and the best Gaussian kernel, unless one is."""
-    manifold, few, many = training.data.manifold, training.thinned(SEARCH_ROWS), training.thinned(ASCENT_ROWS)
+    manifold, wide = training.data.manifold, training.data.operator.degree == 1 and len(training.origin) > 200
+    few, many = (training.thinned(rows // (8 if wide else 1)) for rows in (SEARCH_ROWS, ASCENT_ROWS))
     lengths = [kernel_length(kernel)] if kernel else training.bandwidths()
     if given is not None:
         kernels = [GaussianKernel(training.median * 2**power) for power in np.arange(-4, 2.1, 0.5)]

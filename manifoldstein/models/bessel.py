@@ -31,8 +31,10 @@ def mean_cosine(d: int, kappa: Any) -> Any:
     if d == 2:
         return i1e(kappa) / i0e(kappa)
     if d == 3:
-        safe = np.maximum(kappa, 0.01)
-        return np.where(kappa < 0.01, kappa / 3 - kappa**3 / 45, 1 / np.tanh(safe) - 1 / safe)[()]
+        small = kappa < 0.01
+        return small * (kappa / 3 - kappa**3 / 45) + (1 - small) * (
+            1 / np.tanh(kappa + small) - 1 / (kappa + small)
+        )
     tail = 0.0
     for k in range(60, 0, -1):
         tail = (d + 2 * k - 1) * kappa / (d + k + 2 * kappa - tail)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from manifoldstein.arrays import Array, flatten, parameter, row_dot
+from manifoldstein.arrays import Array, flatten, limit_work, parameter, row_dot
 from manifoldstein.geometry.coefficients import frame_tangent
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
@@ -76,6 +76,7 @@ class MatrixBingham(BuiltIn):
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
         d, k = sample.manifold.shape
+        limit_work(len(sample), (k * d * d) ** 2 // 2, "This fit", "Use fewer rows.")
         units = np.eye(k * d * d).reshape(-1, k, d, d)
         rows, columns = np.triu_indices(d)
         members = [

@@ -11,6 +11,7 @@ from manifoldstein.arrays import (
     Array,
     Function,
     Seed,
+    limit_work,
     positive_integer,
     renumbered,
     require_finite,
@@ -20,7 +21,7 @@ from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.checks import check_aliases, check_continuous
 from manifoldstein.models.sampling import draw_from_density, estimate_log_normalizer
-from manifoldstein.models.scores import derive_score, integrate_score, score_errors
+from manifoldstein.models.scores import derive_score, integrate_score, needs_differences, score_errors
 
 if TYPE_CHECKING:
     from manifoldstein.models.family import ModelFamily
@@ -170,6 +171,14 @@ class Model:
                 self.finite_scores(points)
             return np.zeros(())
 
+        size, traced = sample.pilot[0].size, self._log_density if self._score is None else None
+        if (
+            traced
+            and size > 30
+            and needs_differences(self.manifold, traced, self.log_density_at, sample.pilot[:8])
+        ):
+            advice = "Give the model a score, or write its log density with autograd.numpy."
+            limit_work(len(sample), size**2, "A score by differences", advice)
         sample.total(check_finite)
         with renumbered(lambda row: sample.pilot_rows[row]):
             self._check_smooth(sample.pilot)

@@ -6,7 +6,16 @@ from typing import Any, cast
 
 import numpy as np
 
-from manifoldstein.arrays import Array, Function, flatten, parameter, renumbered, require_finite, whitener
+from manifoldstein.arrays import (
+    Array,
+    Function,
+    flatten,
+    limit_work,
+    parameter,
+    renumbered,
+    require_finite,
+    whitener,
+)
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sample import Sample
@@ -101,6 +110,10 @@ class Family(ModelFamily):
 
     def _newton_step(self, theta: Array, sample: Sample) -> tuple[Array, float]:
         """A Gauss-Newton step, and its length in standard errors of the fit."""
+        size = sample.pilot[0].size
+        limit_work(
+            len(sample), size * (size + len(theta)), "Score matching", "Use fewer rows, or a built-in family."
+        )
         with renumbered(lambda row: sample.pilot_rows[row]):
             derivatives = self._derivatives(theta, sample.pilot)
             require_finite(derivatives, "The family's derivative in theta", f"Here theta is {theta}.")

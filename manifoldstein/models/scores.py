@@ -44,6 +44,15 @@ def score_errors(manifold: Manifold, log_density: Function, points: Array, score
     return np.asarray(np.abs(predicted - slopes[:, 0]) / (size + typical))
 
 
+def needs_differences(
+    manifold: Manifold, traced: Callable[[Any], Any], log_density: Function, points: Array
+) -> bool:
+    """Whether autograd fails at most of these points."""
+    with np.errstate(all="ignore"):
+        errors = score_errors(manifold, log_density, points, _autograd_score(manifold, traced, points))
+    return not np.median(errors) <= 1e-6
+
+
 def derive_score(
     manifold: Manifold, traced: Callable[[Any], Any], log_density: Function, points: Array
 ) -> Array:

@@ -1,5 +1,6 @@
 """The von Mises law on the circle, and the von Mises-Fisher law on spheres."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -92,7 +93,10 @@ class VonMisesFisher(_Resultant):
         self.mu = unit_parameter(mu, "mu")
         self.kappa = float(parameter(kappa, "kappa", (), least=0))
         self.manifold = Sphere(len(self.mu) - 1)
-        self.log_normalizer = float(log_mean_exp(len(self.mu), self.kappa)[0])
+
+    @cached_property
+    def log_normalizer(self) -> float:
+        return float(log_mean_exp(len(self.mu), self.kappa)[0])
 
     def log_density_at(self, points: Array) -> Array:
         return np.asarray(self.kappa * (points @ self.mu - 1))

@@ -40,20 +40,33 @@ class ScoredPoints:
         return self.operator.at(self.manifold, self.points[rows], self.scores[rows])
 
 
+def _linear_factors(x: Coefficients, y: Coefficients) -> tuple[Array, Array]:
+    """Two matrices whose rows' inner products are 8·(tr Pₓ + bₓ·(x - y))."""
+    own = x.trace + row_dot(x.drift, x.position - y.position[0])
+    return 8 * np.column_stack([own, x.drift]), np.column_stack(
+        [np.ones(len(y.drift)), y.position[0] - y.position]
+    )
+
+
 def pair_terms(degree: int, x: Coefficients, y: Coefficients) -> tuple[Array, Terms]:
     """The squared distances s, and the terms cⱼ in h = Σ cⱼ·f⁽ʲ⁾(s) for any kernel profile f."""
     if degree == 0:
         return squared_distances(x.position, y.position), [1.0]
     distance, coupling, product, square_x, square_y = x.pairs(y, degree)
-    drifts = x.drift @ y.drift.T
     if degree == 1:
-        return distance, [drifts, np.multiply(coupling, 2, out=coupling), -4 * product]
-    x_position, y_position = x.position - y.position[0], y.position - y.position[0]
-    alpha = (x.trace + row_dot(x.drift, x_position))[:, None] - x.drift @ y_position.T
-    beta = y.trace + row_dot(y.drift, y_position) - x_position @ y.drift.T
-    second = 4 * (alpha * beta - 2 * coupling)
-    third = 8 * (square_y * alpha + square_x * beta + 4 * product)
-    return distance, [0.0, -2 * drifts, second, third, 16 * square_x * square_y]
+        return distance, [x.drift @ y.drift.T, np.multiply(coupling, 2, out=coupling), -4 * product]
+    # Constants go into the thin factors, and sums are made in place: each pass over a tile counts.
+    (x_own, y_other), (y_own, x_other) = _linear_factors(x, y), _linear_factors(y, x)
+    alpha, beta = x_own @ y_other.T, x_other @ y_own.T
+    second = alpha * beta
+    second *= 1 / 16
+    second -= np.multiply(coupling, 8, out=coupling)
+    third = np.multiply(alpha, square_y, out=alpha)
+    third += np.multiply(beta, square_x, out=beta)
+    third += np.multiply(product, 32, out=beta)
+    fourth = np.multiply(square_x, square_y, out=coupling)
+    fourth *= 16
+    return distance, [0.0, -2 * x.drift @ y.drift.T, second, third, fourth]
 
 
 def gram(kernel: Kernel, degree: int, x: Coefficients, y: Coefficients) -> Array:

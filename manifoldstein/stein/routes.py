@@ -65,7 +65,7 @@ class _Landmarks:
     factor: Array
 
     def summarize(self, rows: ScoredRows, losses: list[tuple[Array, Array]] | None = None) -> Summary:
-        """`losses` gathers each point with what it lost, in any order."""
+        """A trial gathers in `losses` what each point lost, and must keep more of the trace."""
         degree, columns, rank = self.points.operator.degree, self.points.at(), len(self.points)
         inverse = dtrtri(self.factor, lower=1)[0].T
 
@@ -104,44 +104,38 @@ def _candidates(rows: ScoredRows, count: int, missed: Array) -> tuple[ScoredPoin
     return rows.score(np.concatenate([few.points, missed])) if len(missed) else few, weights
 
 
-def _on_landmarks(rows: ScoredRows, kernel: Kernel, at_any_loss: bool) -> tuple[_Landmarks, Summary] | None:
-    """The fewest landmarks that keep nearly all of the trace of rows that are held."""
-    n, missed = rows.partition.rows, rows.partition.pilot[:0]
-    count, tolerance = 288, CANDIDATE_TOLERANCE
-    while True:
-        few, weights = _candidates(rows, count, missed)
+def summarize(
+    rows: ScoredRows, kernel: Kernel, most_exact: int, most_landmarks: int = MOST_CANDIDATES
+) -> Summary:
+    """Take the low-rank route if a few landmarks keep nearly all of the trace, else exact tiles.
+
+    Past `most_exact` rows, and for rows in pieces, landmarks are used whatever they keep. Their features
+    still have mean zero under the model, so a test on them stays valid.
+    """
+    partition, trial = rows.partition, rows
+    if not partition.held:
+        trial = replace(rows, partition=Partition.whole(Sample(rows.pilot.manifold, partition.pilot)))
+    n, at_any_loss = trial.partition.rows, not partition.held or partition.rows > most_exact
+    count, tolerance, missed = 288, CANDIDATE_TOLERANCE, partition.pilot[:0]
+    while n > ALWAYS_EXACT or at_any_loss:
+        few, weights = _candidates(trial, count, missed)
         roots = np.sqrt(weights)[:, None]
         factor, pivots = pivoted_cholesky(roots * gram_matrix(kernel, few, few) * roots.T, tolerance)
+        landmarks = _Landmarks(kernel, few.take(pivots), (factor / roots)[pivots])
         shares = row_dot(factor.T, factor.T) / np.sum(factor**2)
         hopeless = count > 400 and shares[len(few) // 2 :].sum() > 0.02
-        last = hopeless or 2 * count > min(MOST_CANDIDATES, n / 2.5)
-        if len(pivots) < 0.7 * len(few) or (last and at_any_loss):
+        last = hopeless or 2 * count > min(most_landmarks, n / 2.5)
+        if last and at_any_loss:
+            return landmarks.summarize(rows)
+        if len(pivots) < 0.7 * len(few):
             losses: list[tuple[Array, Array]] = []
-            landmarks = _Landmarks(kernel, few.take(pivots), (factor / roots)[pivots])
-            summary = landmarks.summarize(rows, losses)
-            if not summary.approximate or (last and at_any_loss):
-                return landmarks, summary
+            summary = landmarks.summarize(trial, losses)
+            if not summary.approximate:
+                return summary if trial is rows else landmarks.summarize(rows)
             points, lost = map(np.concatenate, zip(*losses, strict=True))
             missed = np.concatenate([missed, points[np.argsort(-lost)[: count // 2]]])
             tolerance /= 3
         if last:
-            return None
+            break
         count *= 2
-
-
-def summarize(rows: ScoredRows, kernel: Kernel, most_exact: int) -> Summary:
-    """Take the low-rank route if a few landmarks keep nearly all of the trace, else exact tiles.
-
-    Past `most_exact` rows, landmarks are used whatever they keep. Their features still have mean
-    zero under the model, so a test on them stays valid.
-    """
-    partition = rows.partition
-    if not partition.held:
-        pilot = replace(rows, partition=Partition.whole(Sample(rows.pilot.manifold, partition.pilot)))
-        found = _on_landmarks(pilot, kernel, at_any_loss=True)
-        assert found
-        return found[0].summarize(rows)
-    found = (
-        partition.rows > ALWAYS_EXACT and _on_landmarks(rows, kernel, partition.rows > most_exact)
-    ) or None
-    return found[1] if found else _by_tiles(rows, kernel)
+    return _by_tiles(rows, kernel)
