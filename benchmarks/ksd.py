@@ -1,63 +1,97 @@
 """ksd_test beside the textbook test and KSDAgg. Run it alone: python -m benchmarks.ksd"""
 
+import re
 import subprocess
 import sys
+import time
 from functools import partial
 
 import numpy as np
 from kt.ksdagg import ksdagg
+from threadpoolctl import threadpool_limits
 
 import manifoldstein as ms
+from benchmarks.sweep import models
 from benchmarks.timing import peak_megabytes, seconds, textbook_test
 from scripts.level import median_kernel
 from scripts.study import write_table
 
-MODELS = {"R³": ms.Normal([0.5, 0, -1], np.eye(3)), "S²": ms.VonMisesFisher([0.6, 0, 0.8], 3)}
+MODELS = models() | {"S⁹⁹": ms.VonMisesFisher(np.eye(100)[0], 30)}
+
+
+def _case(name, rng):
+    model = MODELS[name]
+    x = model.sample(10_000, rng)
+    return model, x, median_kernel(model, x)
+
+
+def _textbook(name, model, x, kernel, rng):
+    return partial(textbook_test, x, model.score(x), kernel.bandwidth, name.startswith("S"), rng)
 
 
 def one_kernel(rng):
+    model, x, kernel = _case("R³", rng)
+    baseline = seconds(_textbook("R³", model, x, kernel, rng))
+    peer = seconds(partial(ksdagg, x, model.score(x), bandwidths=[kernel.bandwidth], B1=500, B2=500), 1)
+    rows = [["R³, `kerneltests`", f"{peer:.2f}", f"{baseline / peer:.1f}×", "", "", "", ""]]
+    for name in ("R³", "S²", "T²", "SO(3)", "R⁵⁰", "S⁹⁹"):
+        (model, x, kernel), row, slow, error = _case(name, rng), [name], baseline, ""
+        test, low = partial(ms.ksd_test, x, model, kernel=kernel, rng=rng), model.manifold.dim <= 3
+        if isinstance(model.manifold, ms.Euclidean | ms.Sphere):
+            start, exact = time.perf_counter(), _textbook(name, model, x, kernel, rng)()[0]
+            slow = baseline if name == "R³" else time.perf_counter() - start
+            error = f"{abs(test().statistic / exact - 1):.4%}"
+        for order in (1, 2):
+            fast = seconds(partial(test, operator=order), 15 if low else 3)
+            row += [f"{fast:.3f}", f"{(baseline if low else slow) / fast:.{0 if low else 1}f}×"]
+        rows.append([*row, f"{peak_megabytes(test):.0f}", error])
+    header = ["data", "order 1, s", "ratio", "order 2, s", "ratio", "MB", "statistic off by"]
+    write_table("one-kernel-speed", header, [["R³, the baseline", f"{baseline:.2f}", "1×", *[""] * 4], *rows])
+    return baseline
+
+
+def other_sizes(baseline, rng):
     rows = []
-    for name, model in MODELS.items():
-        x = model.sample(10_000, rng)
-        kernel = median_kernel(model, x)
-        ours = partial(ms.ksd_test, x, model, kernel=kernel, rng=rng)
-        textbook = partial(textbook_test, x, model.score(x), kernel.bandwidth, name == "S²", rng)
-        error = abs(ours().statistic / textbook()[0] - 1)
-        fast, slow = seconds(ours, 15), seconds(textbook)
+    for name, n, plain in (
+        ("S²", 200, 0),
+        ("T²", 200, 0),
+        ("SO(3)", 200, 0),
+        ("S²", 10**6, 0),
+        ("S²", 10**6, 1),
+    ):
+        model = MODELS[name]
+        x = model.sample(n, rng)
+        test = partial(ms.ksd_test, x, type(model), rng=rng)
+        if plain:
+            test = partial(ms.ksd_test, x, model, kernel=median_kernel(model, x[:10_000]), rng=rng)
+        fast, work = seconds(test, 9 if n < 1000 else 1), "one kernel" if plain else "default, fitted"
         rows.append(
             [
-                f"{name}, n = 10⁴",
+                f"{name}, {work}, n = {n:,}",
                 f"{fast:.3f}",
-                f"textbook: {slow:.2f}",
-                f"{slow / fast:.0f}×",
-                f"statistic off by {error:.4%}",
+                f"{fast / baseline:.3f}",
+                f"{peak_megabytes(test):.0f}",
             ]
         )
-        if name == "R³":
-            peer = seconds(
-                partial(ksdagg, x, model.score(x), bandwidths=[kernel.bandwidth], B1=500, B2=500), 1
-            )
-            rows.append(
-                [
-                    f"{name}, n = 10⁴",
-                    f"{fast:.3f}",
-                    f"kerneltests: {peer:.2f}",
-                    f"{peer / fast:.0f}×",
-                    "one bandwidth, 1,000 draws",
-                ]
-            )
-    ours = partial(ms.ksd_test, model.sample(1_000_000, rng), model, kernel=kernel, rng=rng)
-    fast, memory = seconds(ours), peak_megabytes(ours)
-    rows.append(
-        [
-            "S², n = 10⁶",
-            f"{fast:.2f}",
-            f"textbook at 10⁴: {slow:.2f}",
-            f"{slow / fast:.1f}×",
-            f"{memory:.0f} MB beyond the data",
-        ]
+    write_table("size-speed", ["test", "s", "share of the baseline", "MB"], rows)
+
+
+def main_loop(rng):
+    """The low-rank pass beside the two things that it cannot do without: one GEMM and one exp."""
+    model, kernel = MODELS["S²"], ms.GaussianKernel(1)
+    x = model.sample(10**6, rng)
+    rank = int(re.search(r"\d+", ms.ksd_test(x[:40_000], model, kernel=kernel, rng=0).route)[0])
+    tile, square = -rng.random((800, rank)), rng.random((rank, rank))
+    with threadpool_limits(1):
+        whole = seconds(partial(ms.ksd, x, model, kernel=kernel)) / (len(x) * rank)
+        gemm, exp = (seconds(work, 201) / tile.size for work in (lambda: tile @ square, lambda: np.exp(tile)))
+    cells = [f"{1e9 * each:.1f}" for each in (whole, gemm, exp)]
+    row = [rank, *cells, f"{2 * rank / gemm / 1e9:.0f}", f"{whole / (gemm + exp):.1f}×"]
+    write_table(
+        "main-loop-speed",
+        ["landmarks", "ours, ns", "GEMM, ns", "exp, ns", "GEMM, GFLOP/s", "over GEMM + exp"],
+        [row],
     )
-    write_table("one-kernel-speed", ["data", "ours, s", "other, s", "ratio", ""], rows)
 
 
 def default_test(rng):
@@ -76,6 +110,7 @@ def start_up():
     commands = {
         "import scipy.stats": ["-c", "import scipy.stats"],
         "import manifoldstein": ["-c", "import manifoldstein"],
+        "manifoldstein --help": ["-m", "manifoldstein", "--help"],
         "manifoldstein check --example wind": ["-m", "manifoldstein", "check", "--example", "wind"],
     }
     run = partial(subprocess.run, check=True, capture_output=True)
@@ -86,8 +121,12 @@ def start_up():
     write_table("start-up-speed", ["in a new process", "s"], rows)
 
 
-if __name__ == "__main__":
-    generator = np.random.default_rng(2027)
-    one_kernel(generator)
-    default_test(generator)
+def main(rng):
+    other_sizes(one_kernel(rng), rng)
+    default_test(rng)
+    main_loop(rng)
     start_up()
+
+
+if __name__ == "__main__":
+    main(np.random.default_rng(2027))

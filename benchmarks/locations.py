@@ -5,6 +5,7 @@ from functools import partial
 import autograd.numpy as anp
 import numpy as np
 from autograd import value_and_grad
+from hyppo import kgof, ksample
 from pted import pted
 from scipy import optimize, stats
 from threadpoolctl import threadpool_limits
@@ -98,7 +99,39 @@ def _side_by_side(name, draw, ours, theirs, rng):
     ]
 
 
+def beside_hyppo(rng):
+    """hyppo's ME and SCF train nothing and read the chi-square limit, so they do less than ours."""
+    rows, kernel = [], ms.GaussianKernel(2)
+    for n in (50, 1000, 100_000):
+        (x, y), places = rng.standard_normal((2, n, 3)), rng.standard_normal((5, 3))
+        model, peer_model = ms.Normal(np.zeros(3), 1), kgof.IsotropicNormal(np.zeros(3), 1)
+        cases = {
+            "FSSD": (
+                partial(ms.fssd_test, x, model, operator=1, kernel=kernel, locations=places),
+                partial(kgof.FSSD(peer_model, kgof.KGauss(4), places).test, x),
+            ),
+            "ME": (
+                partial(ms.me_test, x, y, kernel=kernel, locations=places),
+                partial(ksample.MeanEmbeddingTest().test, x, y),
+            ),
+            "SCF": (
+                partial(ms.scf_test, x, y, frequencies=places),
+                partial(ksample.SmoothCFTest().test, x, y),
+            ),
+        }
+        if n <= 1000:
+            cases["MMD"] = partial(ms.mmd_test, x, y, kernel=kernel), partial(ksample.MMD().test, x, y)
+        for name, (ours, theirs) in cases.items():
+            theirs()  # its first call compiles
+            fast, slow = seconds(ours), seconds(theirs)
+            rows.append(
+                [f"{name}, n = {n:,}", f"{1e3 * fast:.3g}", f"{1e3 * slow:.4g}", f"{slow / fast:.2g}×"]
+            )
+    write_table("hyppo-speed", ["test, in R³", "ours, ms", "`hyppo`, ms", "ratio"], rows)
+
+
 def main(rng):
+    beside_hyppo(rng)
     model = ms.Normal(np.zeros(5), 1)
 
     def gvd():

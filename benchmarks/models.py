@@ -44,7 +44,10 @@ def von_mises_mixture(rng):
         )
 
 
-if __name__ == "__main__":
-    generator = np.random.default_rng(2027)
-    rows = [*von_mises_fisher(generator), *von_mises_mixture(generator)]
+def main(rng):
+    rows = [*von_mises_fisher(rng), *von_mises_mixture(rng)]
     write_table("model-speed", ["work", "ours, ms", "peer, ms", "ratio", "peer"], rows)
+
+
+if __name__ == "__main__":
+    main(np.random.default_rng(2027))

@@ -7,7 +7,6 @@ import argparse
 import csv
 import multiprocessing
 import resource
-import sys
 import time
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 import manifoldstein as ms
 from benchmarks.timing import seconds
 from manifoldstein.kernels import median_distance
+from scripts.study import DOCS, write_table
 
 SIZES = (50, 1000, 100_000, 1_000_000)
 MOST_BYTES = 2e9  # of one sample
@@ -92,7 +92,7 @@ def _measure(work, pipe):
         return
     first = time.perf_counter() - start
     megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3
-    warm = seconds(work, 3 if first < 0.1 else 1) if first < 2 else first  # a long call is nearly all warm
+    warm = seconds(work, 3 if first < 0.1 else 1) if first < 1 else first  # a long call is nearly all warm
     pipe.send([f"{first:.3g}", f"{warm:.3g}", f"{megabytes:.0f}", ""])
 
 
@@ -117,23 +117,58 @@ def sweep(spaces, names, sizes, limit):
                 continue
             x, y = model.sample(n, 1), model.sample(n, 2)
             for name, work in works(model, x, y).items():
-                if (not names or name in names) and n * rates.get(name, 0) < 2 * limit:
+                if (not names or name in names) and n * rates.get(name, 0) < limit:
                     result = measure(work, limit)
                     rates[name] = float(result[1] or result[0] or limit) / max(n, 100_000)
                     yield [space, name, n, *result]
 
 
-def main():
+def write_tables(rows):
+    cells = {tuple(row[:3]): row[3:] for row in rows}
+    spaces, names = (list(dict.fromkeys(row[index] for row in rows)) for index in (0, 1))
+
+    def text(first="", warm="", megabytes="", note=""):
+        return (
+            f"{float(warm):.2g}".replace("e+0", "e")
+            if warm
+            else "refused" * note.startswith("refused") or "–"
+        )
+
+    for n in (1000, 100_000):
+        table = [[name, *(text(*cells.get((space, name, n), ())) for space in spaces)] for name in names]
+        write_table(f"sweep-{n}", ["work", *spaces], table)
+    table = []
+    for name in names:
+        both = [
+            (cells[space, name, 10**5], cells[space, name, 10**6])
+            for space in spaces
+            if cells.get((space, name, 10**6), "  ")[1].strip()
+        ]
+        if both:
+            growth = max(float(large[1]) / float(small[1]) for small, large in both)
+            memory = [max(int(cell[2]) for cell in side) for side in zip(*both, strict=True)]
+            table.append(
+                [name, text(*cells.get(("S²", name, 10**6), ())), len(both), f"{growth:.1f}×", *memory]
+            )
+    header = ["work", "S², s", "manifolds", "most growth in time", "most MB at 10⁵", "at 10⁶"]
+    write_table("sweep-growth", header, table)
+
+
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spaces", nargs="*", choices=list(models()))
     parser.add_argument("--works", nargs="*")
     parser.add_argument("--sizes", nargs="*", type=int, default=SIZES)
-    parser.add_argument("--limit", type=float, default=120, help="seconds for one cell")
-    options, writer = parser.parse_args(), csv.writer(sys.stdout)
-    writer.writerow(["space", "work", "n", "first call, s", "warm, s", "peak MB", "note"])
+    parser.add_argument("--limit", type=float, default=20, help="seconds for one cell")
+    options, rows = parser.parse_args(arguments), []
     for row in sweep(options.spaces, options.works, options.sizes, options.limit):
-        writer.writerow(row)
-        sys.stdout.flush()
+        print(*row, sep="\t", flush=True)
+        rows.append(row)
+    if not (options.spaces or options.works) and options.sizes == SIZES:
+        with (DOCS / "speed.csv").open("w", encoding="utf-8", newline="") as file:
+            header = ["space", "work", "n", "first call, s", "warm, s", "peak MB", "note"]
+            csv.writer(file, lineterminator="\n").writerows([header, *rows])
+        write_tables(rows)
 
 
 if __name__ == "__main__":

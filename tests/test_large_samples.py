@@ -133,9 +133,7 @@ def test_memory_does_not_grow_with_the_rows():
         (lambda: ms.ksd_test(da.ones((10**9, 3)), SPHERE), "at most 999,999,999 rows"),
         (lambda: ms.ksd_test(da.from_array(X)[da.from_array(X)[:, 0] > 0], SPHERE), "compute_chunk_sizes"),
         (
-            lambda: ms.ksd(
-                np.eye(3, 10**5), ms.Model(ms.Euclidean(10**5), lambda x: -np.linalg.vector_norm(x, axis=1))
-            ),
+            lambda: ms.ksd(np.eye(3, 10**5), ms.Model(ms.Euclidean(10**5), lambda x: -x.view().var(axis=1))),
             "autograd.numpy",
         ),
         (lambda: ms.ksd_test(np.eye(200), ms.Watson), "fewer dimensions"),

@@ -140,3 +140,14 @@ def test_craters_sorted_by_latitude_are_independent():
     )
     x = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
     assert "independent rows" in calibration(x, ms.Uniform(ms.Sphere(2)))
+
+
+def test_data_that_were_read_bring_their_manifold_and_groups(tmp_path):
+    x, labels = problems.replicates("circle", 30, 4, np.random.default_rng(0))
+    pd.DataFrame({"angle": np.degrees(x) % 360, "site": labels}).sample(frac=1, random_state=0).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    data = ms.read(tmp_path / "a.csv", "angles", columns="angle", units="degrees", groups="site")
+    assert "30 groups" in calibration(data, CIRCLE)
+    result = ms.mmd_test(data, data, rng=0)
+    assert result.manifold == "Circle()" and "30 groups" in result.calibration

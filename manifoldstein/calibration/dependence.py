@@ -193,7 +193,7 @@ def find_blocks(
     """Whole groups, stretches of a series, or independent rows taken at random."""
     if dependence not in ("auto", "none", "serial"):
         raise ValueError(f"dependence must be 'auto', 'none' or 'serial', not {dependence!r}.")
-    n = len(sample)
+    n, groups = len(sample), sample.groups if groups is None else groups
     if groups is not None:
         if dependence == "serial":
             raise ValueError("Groups are taken to be independent of each other: drop dependence='serial'.")

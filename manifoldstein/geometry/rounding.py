@@ -11,6 +11,7 @@ from manifoldstein.geometry.sample import Sample
 
 USUAL_ANGLE_STEPS = np.radians([45, 30, 22.5, 20, 15, 11.25, 10, 5, 2, 1, 0.5, 0.1])
 ROWS_SEARCHED = 1000
+MANY_ANGLES = 30  # so many that, in sparse data, a few lie on some grid by chance
 ANGLE_SLACK = 0.05  # in steps; loose, for 22.5° typed as 23 and for rounded vectors
 
 
@@ -88,6 +89,8 @@ def find_grid(sample: Sample, resolution: Any = None) -> Grid | None:
         usual = (_misses(theta, USUAL_ANGLE_STEPS[:, None, None]) <= 2 * ANGLE_SLACK).any(axis=0)
         for index in np.flatnonzero(angles & usual | tied):
             steps[index] = _find_step(theta[:, index], angles[index])
+        if angles.sum() > MANY_ANGLES and np.mean(steps[angles] > 0) < 0.5:
+            steps[angles] = 0
     else:
         shape = (manifold.dim,) if np.ndim(resolution) else ()
         steps = parameter(resolution, "resolution", shape, least=0) * np.ones(manifold.dim)

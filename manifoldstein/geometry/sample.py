@@ -43,6 +43,11 @@ def _origin(manifold: Manifold, points: Array) -> Array:
     return origin
 
 
+def was_read(x: Any) -> bool:
+    """Whether `x` came from `read`, and so knows its manifold, columns and groups."""
+    return isinstance(getattr(x, "manifold", None), Manifold) and hasattr(x, "points")
+
+
 def _stored_rows(x: Any) -> int:
     """The number of rows, if `x` is made of arrays that can be read in pieces, and else 0."""
     arrays = leaves(x)
@@ -66,18 +71,26 @@ class Sample:
     names: tuple[str, ...] | None = None  # of the columns
     pieces: Pieces | None = None
     _pilot_rows: Array | None = field(default=None, repr=False)
+    groups: Any = None  # the labels that came with the rows as they were read
 
     @classmethod
     def of(cls, x: Any, manifold: Manifold, least: int = 1) -> "Sample":
         """Check `x`, which must have `least` rows and, if that is above 1, two that differ."""
         names = tuple(map(str, x.columns)) if hasattr(x, "columns") else None
+        groups = None
+        if was_read(x):
+            x, groups, names = (
+                x.points,
+                x.groups,
+                x.names if len(x.names) == np.prod(manifold.shape) else None,
+            )
         source = x if _stored_rows(x) > MOST_HELD else manifold.pack(x)
         if (n := _stored_rows(source)) < least:
             raise ValueError(f"Too few points: {n}, and at least {least} are needed.")
         if n > MOST_HELD:
-            sample = cls._in_pieces(source, n, manifold, names)
+            sample = cls._in_pieces(source, n, manifold, names, groups)
         else:
-            sample = cls(manifold, manifold.check(source).view(), names)
+            sample = cls(manifold, manifold.check(source).view(), names, groups=groups)
             sample.pilot.flags.writeable = False  # it may be the caller's own array
         mean, spread = sample.fingerprint
         if least > 1 and spread.max() <= 1e-14 * np.abs(mean).max():
@@ -89,7 +102,9 @@ class Sample:
 
     @classmethod
     @tiled_work
-    def _in_pieces(cls, source: Any, n: int, manifold: Manifold, names: tuple[str, ...] | None) -> "Sample":
+    def _in_pieces(
+        cls, source: Any, n: int, manifold: Manifold, names: tuple[str, ...] | None, groups: Any
+    ) -> "Sample":
         if n > MOST_ROWS:
             raise ValueError(
                 f"A sample has at most {MOST_ROWS:,} rows, not {n:,}. Test a part, such as x[::10]."
@@ -115,7 +130,7 @@ class Sample:
         pilot, moments, moved = zip(*pieces.reduce(survey, operator.add), strict=True)
         if any(moved):
             pieces = pieces.then(lambda _, rows: manifold.project(rows))
-        sample = cls(manifold, np.concatenate(pilot), names, pieces, chosen)
+        sample = cls(manifold, np.concatenate(pilot), names, pieces, chosen, groups)
         vars(sample)["fingerprint"] = _fingerprint(origin, np.sum(moments, axis=0) / n)
         return sample
 

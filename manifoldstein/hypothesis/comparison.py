@@ -17,7 +17,7 @@ from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.rounding import Grid, find_grid
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.geometry.sample import Sample, was_read
 from manifoldstein.geometry.stiefel import SpecialOrthogonal
 from manifoldstein.hypothesis.discrepancy import scored, scored_rows
 from manifoldstein.locations.criteria import Criterion
@@ -129,6 +129,8 @@ class AgainstSample(Comparison):
 
 
 def _default_manifold(x: Any) -> Manifold:
+    if was_read(x):
+        return as_manifold(x.manifold)
     if hasattr(x, "as_matrix"):
         return SpecialOrthogonal(3)
     if isinstance(x, tuple) or np.ndim(x) not in (1, 2):

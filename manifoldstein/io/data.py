@@ -26,7 +26,7 @@ def _members(labels: Array) -> dict[str, Array]:
 class Data:
     """What `read` returns. It prints what was read.
 
-    Give a test its `points` and `groups`, and a two-sample test its `manifold` too.
+    A test takes it as its sample, and with it the manifold and the groups.
 
     Attributes
     ----------
@@ -35,7 +35,7 @@ class Data:
     names : tuple of str
         The columns that were read.
     groups : ndarray or None
-        A label for each point, to pass to a test as `groups`.
+        A label for each point. Points with the same label are replicates.
     left_out : dict
         The number of rows left out, by the reason.
     """

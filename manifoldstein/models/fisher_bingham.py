@@ -67,7 +67,11 @@ class FisherBingham(BuiltIn):
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        circular, few = VonMisesFisher.estimate(sample, {}), sample.spread(2000)
+        if not fixed and len(sample) <= (
+            count := (sample.manifold.dim + 1) * (sample.manifold.dim + 4) // 2 - 1
+        ):
+            raise no_fit(cls, f"they are too few for {count:,} parameters")
+        circular, few = VonMisesFisher.estimate(sample, {}), sample.spread(max(2000, sample.manifold.dim**2))
         d, axes = len(circular.mu), _frame(circular.mu, few)[1]
         if fixed:
             return cls.searched(sample, fixed, cls(circular.mu, circular.kappa, np.zeros((d, d))))

@@ -1,0 +1,7 @@
+"""Every benchmark, in one run of about an hour: python -m benchmarks"""
+
+import subprocess
+import sys
+
+for name in ("ksd", "locations", "models", "reading", "cluster", "sweep"):
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
