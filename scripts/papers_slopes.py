@@ -1,16 +1,15 @@
 """Checks the Bahadur calculator against series, and against the decay of p-values."""
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
-from manifoldstein.calibration.tails import chi_square_sum_tail
 from scripts.problems import NORTH
 
 KERNEL = ms.VonMisesKernel(1)
 OPERATORS = {"order 0": 0, "order 1": 1, "order 2": 2, "chart form": ms.ChartOperator()}
-UNIFORM_AGAINST = {"S²": ms.VonMisesFisher(NORTH, 1), "SO(3)": ms.MatrixFisher(0.5 * np.eye(3))}
+UNIFORM_AGAINST = {"S²": ms.VonMisesFisher(NORTH, 3), "SO(3)": ms.MatrixFisher(1.5 * np.eye(3))}
 
 
 def circle_series(name, kappa):
@@ -37,13 +36,21 @@ def uniform_spectrum(manifold, order):
     return np.repeat(zonal @ (weights * h) / weights.sum(), (2 * degree[:, 0] + 1) ** power)
 
 
-def decay(alternative, order, sizes, rng):
-    """How much -2·log p grows a point from one n to the next, with p from the limiting null law."""
-    null, x = ms.Uniform(alternative.manifold), alternative.sample(sizes[1], rng)
+def log_tail(weights, value):
+    """log P(Σ wᵢZᵢ² ≥ value) by the saddlepoint's leading term, for p-values too small for a float."""
+    top = weights.max()
+    twice_t = optimize.brentq(lambda s: np.sum(weights / (1 - s * weights)) - value, 0, (1 - 1e-12) / top)
+    tilted = weights / (1 - twice_t * weights)
+    exponent = -(twice_t * value + np.log1p(-twice_t * weights).sum()) / 2
+    return exponent - np.log(twice_t * np.sqrt(np.pi * tilted @ tilted))
+
+
+def evidence(alternative, order, sizes, rng):
+    """-2·log p on the first n points of one sample, for each n, with p from the limiting null law."""
+    null, x = ms.Uniform(alternative.manifold), alternative.sample(max(sizes), rng)
     spectrum = uniform_spectrum(null.manifold, order)
     statistics = [n * ms.ksd(x[:n], null, operator=order, kernel=KERNEL) for n in sizes]
-    first, second = (-2 * np.log(chi_square_sum_tail(spectrum, value)) for value in statistics)
-    return (second - first) / (sizes[1] - sizes[0])
+    return np.array([-2 * log_tail(spectrum, value) for value in statistics])
 
 
 def series_table():
@@ -59,16 +66,15 @@ def series_table():
     return [*OPERATORS], [rows]
 
 
-def decay_table(rng):
+def decay_table(rng, sizes=(100, 1000, 10_000), samples=12):
     rows = []
     for name, alternative in UNIFORM_AGAINST.items():
         for order in (1, 2):
             null = ms.Uniform(alternative.manifold)
-            slope = ms.bahadur_slope(null, alternative, operator=order, kernel=KERNEL).value
-            # From p near 10⁻⁶⁵ to p near 10⁻²⁰⁰, which a float still holds.
-            sizes = [round(300 / slope), round(900 / slope)]
-            rates = np.array([decay(alternative, order, sizes, rng) for _ in range(40)])
-            error = rates.std(ddof=1) / np.sqrt(len(rates))
-            span = "{:,} to {:,}".format(*sizes)
-            rows.append([name, order, f"{slope:.4f}", span, f"{rates.mean():.4f} ± {error:.4f}"])
-    return ["manifold", "order", "slope", "n", "growth of -2 log p, a point"], rows
+            slope = ms.bahadur_slope(null, alternative, operator=order, kernel=KERNEL)
+            rates = np.array([evidence(alternative, order, sizes, rng) / sizes for _ in range(samples)])
+            cells = map(
+                "{:.3f} ± {:.3f}".format, rates.mean(axis=0), rates.std(axis=0, ddof=1) / samples**0.5
+            )
+            rows.append([name, order, *cells, f"{slope:.3f}"])
+    return ["manifold", "order", *(f"n = {n:,}" for n in sizes), "slope"], rows

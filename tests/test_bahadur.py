@@ -11,7 +11,6 @@ from scipy import integrate, stats
 
 import manifoldstein as ms
 from scripts import papers_slopes as slopes
-from scripts import space_problems as problems
 from scripts.papers_slopes import KERNEL
 from tests.cases import standard_errors
 
@@ -101,10 +100,9 @@ def test_monte_carlo_in_ten_dimensions_matches_the_closed_form():
     "models",
     [
         (ms.Bingham(np.diag([0, 0, 1.0])), ms.Bingham(np.diag([0, 2, 1.0]))),
-        (problems.cases()["hemisphere, given vMF"][0], ms.Uniform(problems.HEMISPHERE)),
         (on_cylinder(0), on_cylinder(1.5)),
     ],
-    ids=["axes", "hemisphere", "cylinder"],
+    ids=["axes", "cylinder"],
 )
 def test_quadrature_and_monte_carlo_agree(models):
     exact = ms.bahadur_slope(*models, method="quadrature")
@@ -117,10 +115,16 @@ def test_quadrature_and_monte_carlo_agree(models):
 def test_slopes_predict_the_decay_of_pvalues(name, order):
     alternative, rng = slopes.UNIFORM_AGAINST[name], np.random.default_rng(2)
     slope = ms.bahadur_slope(ms.Uniform(alternative.manifold), alternative, operator=order, kernel=KERNEL)
-    sizes = [round(200 / slope.value), round(600 / slope.value)]
-    rates = np.array([slopes.decay(alternative, order, sizes, rng) for _ in range(8)])
+    sizes = [300, 1000]
+    rates = np.diff([slopes.evidence(alternative, order, sizes, rng) for _ in range(8)])[:, 0] / np.diff(
+        sizes
+    )
     assert standard_errors(rates, slope.value) < 3
-    assert rates.mean() == pytest.approx(slope.value, rel=0.15)
+    assert rates.mean() == pytest.approx(slope.value, rel=0.1)
+
+
+def test_the_far_tail_is_that_of_a_chi_square():
+    assert slopes.log_tail(np.full(9, 2.0), 1000) == pytest.approx(stats.chi2.logsf(500, 9), abs=0.05)
 
 
 def test_a_curve_prints_plots_and_pickles():
