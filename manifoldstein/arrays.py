@@ -1,5 +1,6 @@
 """Array types and helpers that every layer uses."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ MOST_WORK = 10**10  # numbers in one pass of slow elementwise work: some minutes
 
 def flatten(values: Array) -> Array:
     """One row a point."""
-    return values.reshape(len(values), int(np.prod(values.shape[1:])))
+    return values.reshape(len(values), math.prod(values.shape[1:]))
 
 
 def row_dot(left: Array, right: Array) -> Array:

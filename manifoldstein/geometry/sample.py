@@ -1,5 +1,6 @@
 """A checked sample."""
 
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -26,11 +27,11 @@ def _piece_length(manifold: Manifold) -> int:
 
 def _moments(manifold: Manifold, origin: Array, points: Array) -> Array:
     offsets = manifold.embed(points) - origin
-    return np.stack([np.ones(len(offsets)) @ offsets, np.einsum("nd,nd->d", offsets, offsets)])
+    return np.array([np.ones(len(offsets)) @ offsets, np.einsum("nd,nd->d", offsets, offsets)])
 
 
 def _fingerprint(origin: Array, moments: Array) -> Array:
-    return np.vstack([origin + moments[0], np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0))])
+    return np.array([origin[0] + moments[0], np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0))])
 
 
 def _origin(manifold: Manifold, points: Array) -> Array:
@@ -53,7 +54,7 @@ def _stored_rows(x: Any) -> int:
     arrays = leaves(x)
     if not all((isinstance(array, np.ndarray) or is_dask(array)) and array.ndim for array in arrays):
         return 0
-    if np.isnan([size for array in arrays for size in array.shape]).any():
+    if any(math.isnan(size) for array in arrays for size in array.shape):
         raise ValueError("The Dask array's shape is not known. Call its compute_chunk_sizes() first.")
     return len(arrays[0]) if len({len(array) for array in arrays}) == 1 else 0
 
@@ -118,7 +119,7 @@ class Sample:
         def survey(index: int, rows: Array) -> list[tuple[Array, Array, bool]]:
             points = manifold.check(rows)
             own = chosen[slice(*np.searchsorted(chosen, [index * length, (index + 1) * length]))]
-            gaps = points - rows
+            gaps = np.zeros(()) if points is rows else points - rows
             return [
                 (
                     points[own % length],

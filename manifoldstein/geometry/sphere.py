@@ -1,5 +1,7 @@
 """Directions."""
 
+from typing import Any
+
 import numpy as np
 
 from manifoldstein.arrays import Array, Seed, normalize, positive_integer, row_dot
@@ -31,6 +33,12 @@ class UnitVectors(Frames):
 
     def project(self, x: Array) -> Array:
         return normalize(self.pack(x))
+
+    def check(self, x: Any) -> Array:
+        points = self.pack(x)
+        with np.errstate(all="ignore"):
+            exact = (np.abs(row_dot(points, points) - 1) < 4e-15).all()
+        return points if exact else super().check(points)
 
     def random_uniform(self, n: int, rng: Seed = None) -> Array:
         return normalize(np.random.default_rng(rng).standard_normal((n, self.d)))

@@ -123,8 +123,10 @@ class VonMisesFisher(_Resultant):
 
     @classmethod
     def from_means(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Self:
-        best = normalize(means) if means.any() else np.eye(1, len(means))[0]
-        mu = unit_parameter(fixed.get("mu", best), "mu", len(means))
+        if "mu" in fixed:
+            mu = unit_parameter(fixed["mu"], "mu", len(means))
+        else:
+            mu = normalize(means) if means.any() else np.eye(1, len(means))[0]
         return cls(mu, fixed.get("kappa", concentration(len(mu), float(means @ mu))))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
