@@ -71,14 +71,14 @@ class TwoSampleDesign(Design):
         if not self.swaps:
             return random_signs(self.regrowth, self.rng)
         own = self._first != bool(self._smaller)
-        weights = np.zeros((1 + DRAWS, len(own)))
+        weights = np.zeros((1 + DRAWS, len(own)), dtype=bool)
         weights[0] = own
         # Only blocks of one size are exchangeable.
         for size, count in zip(*np.unique(self.partition.sizes[own], return_counts=True), strict=True):
             pool = np.flatnonzero(self.partition.sizes == size)
-            keys = self.rng.random((DRAWS, len(pool)))
-            weights[1:, pool] = keys <= np.partition(keys, count - 1, axis=1)[:, [count - 1]]
-        return -weights if self._smaller else weights
+            keys = self.rng.random((DRAWS, len(pool)), dtype=np.float32)
+            weights[1:, pool] = keys <= np.sort(keys, axis=1)[:, [count - 1]]
+        return weights * (-1.0 if self._smaller else 1.0)
 
     def resampled_totals(self, terms: Terms) -> Array:
         return np.asarray(self._weights @ (terms.blocks if self.swaps else terms.contrasts))

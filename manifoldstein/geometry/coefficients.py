@@ -30,6 +30,7 @@ class Coefficients(ABC):
     drift: Array  # b, (n, number of fields)
     trace: Any  # tr P, a number or (n,)
     square_trace: Any  # tr PPᵀ
+    depth = 1  # numbers for each pair in the largest working array
 
     @abstractmethod
     def pairs(self, other: Self, degree: int) -> Pairs:
@@ -65,7 +66,7 @@ class Fields(Coefficients):
 
     def __init__(self, position: Array, fields: Array, drift: Array) -> None:
         self.position, self.fields, self.drift = position, fields, drift
-        self.trace = np.trace(fields, axis1=1, axis2=2)
+        self.trace, self.depth = np.trace(fields, axis1=1, axis2=2), fields.shape[1]
         self.square_trace = row_dot(flatten(fields), flatten(fields))
 
     def apply(self, vectors: Array) -> Array:
@@ -171,6 +172,7 @@ class Orthonormal(Coefficients):
         self.columns = np.ascontiguousarray(frames.transpose(2, 0, 1))
         self.drift_columns = np.ascontiguousarray(drift.transpose(2, 0, 1))
         self.trace = self.square_trace = d * k - k * (k + 1) // 2
+        self.depth = k * k
 
     def apply(self, vectors: Array) -> Array:
         frames = self.columns.transpose(1, 2, 0)
@@ -204,7 +206,7 @@ class Blocks(Coefficients):
     """A product: P is block diagonal, so each scalar is a sum over the factors."""
 
     def __init__(self, parts: list[Coefficients]) -> None:
-        self.parts = parts
+        self.parts, self.depth = parts, max(part.depth for part in parts)
         self.position = np.hstack([part.position for part in parts])
         self.drift = np.hstack([part.drift for part in parts])
         self.trace = sum(part.trace for part in parts)

@@ -93,8 +93,7 @@ class Sample:
         else:
             sample = cls(manifold, manifold.check(source).view(), names, groups=groups)
             sample.pilot.flags.writeable = False  # it may be the caller's own array
-        mean, spread = sample.fingerprint
-        if least > 1 and spread.max() <= 1e-14 * np.abs(mean).max():
+        if sample._all_identical() and least > 1:
             raise ValueError(
                 f"All {n} points are identical (to row 0), which no density explains. "
                 "Check that the right columns were taken."
@@ -148,6 +147,12 @@ class Sample:
 
         pieces = Pieces.of(None, n, length, load, bool(self.pieces and self.pieces.on_dask))
         return Sample(self.manifold, draw(MOST_HELD, rng), None, pieces)
+
+    def _all_identical(self) -> bool:
+        first = _origin(self.manifold, self.pilot)
+        round_off = 1e-14 * np.abs(first).max()
+        ends_differ = np.abs(self.manifold.embed(self.pilot[-1:]) - first).max() > 100 * round_off
+        return not ends_differ and bool(self.fingerprint[1].max() <= round_off)
 
     def __len__(self) -> int:
         return int(self.pieces.sizes.sum()) if self.pieces else len(self.pilot)

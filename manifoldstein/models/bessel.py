@@ -58,14 +58,14 @@ def concentration(d: int, cosine: float) -> float:
     return float(concentrations(d, float(cosine))) if cosine > 0 else 0.0
 
 
-def draw_versines(d: int, kappa: Array, rng: np.random.Generator) -> Array:
-    """1 - cos θ for each κ: by inversion on S², and by Wood's rejection sampler elsewhere."""
+def draw_versines(d: int, kappa: Any, n: int, rng: np.random.Generator) -> Array:
+    """n values of 1 - cos θ, for one κ or n: by inversion on S², and else by Wood's rejection sampler."""
     if d == 3:
         kappa = np.maximum(kappa, 1e-100)
-        return np.asarray(-np.log1p(rng.random(len(kappa)) * np.expm1(-2 * kappa)) / kappa)
-    versines, pending, dim = np.empty(len(kappa)), np.arange(len(kappa)), d - 1
+        return np.asarray(np.log1p(rng.random(n) * np.expm1(-2 * kappa)) / -kappa)
+    versines, pending, dim = np.empty(n), np.arange(n), d - 1
     while len(pending):
-        k = kappa[pending]
+        k = kappa[pending] if np.ndim(kappa) else kappa
         b = dim / (2 * k + np.sqrt(4 * k**2 + dim**2))
         z = rng.beta(dim / 2, dim / 2, len(pending))
         denominator = 1 - (1 - b) * z

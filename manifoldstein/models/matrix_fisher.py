@@ -96,7 +96,7 @@ def _propose_columns(d: int, values: Array, count: int, rng: np.random.Generator
         pull = orthogonal_part(np.tile(np.eye(d)[index], (count, 1)), columns)
         kappa, mean = value * np.sqrt(row_dot(pull, pull)), normalize(pull)
         directions = orthogonal_part(rng.standard_normal((count, d)), [*columns, mean] * 2)
-        columns.append(draw_around(mean, directions, draw_versines(d - index, kappa, rng)))
+        columns.append(draw_around(mean, directions, draw_versines(d - index, kappa, count, rng)))
         if index:
             log_ratio += log_mean_exp(d - index, kappa) + kappa - log_mean_exp(d - index, value) - value
     if len(values) == d:  # the handedness fixes the last column

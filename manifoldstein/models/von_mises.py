@@ -16,9 +16,11 @@ from manifoldstein.models.parameters import angle_parameter, move_angle, move_si
 
 
 def draw_around(means: Array, directions: Array, versines: Array) -> Array:
-    """The points at the angle given by `versines` from `means`, towards the orthogonal `directions`."""
+    """The points at the angle given by `versines` from `means`, in place of the orthogonal `directions`."""
     sines = np.sqrt(np.maximum(versines * (2 - versines), 0) / row_dot(directions, directions))
-    return np.asarray((1 - versines)[:, None] * means + sines[:, None] * directions)
+    directions *= sines[:, None]
+    directions += np.einsum("n,nd->nd" if means.ndim == 2 else "n,d->nd", 1 - versines, means)
+    return directions
 
 
 def across(mu: Array, points: Array) -> Array:
@@ -106,8 +108,8 @@ class VonMisesFisher(_Resultant):
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
         directions = rng.standard_normal((n, len(self.mu)))
-        directions -= np.outer(directions @ self.mu, self.mu)
-        return draw_around(self.mu, directions, draw_versines(len(self.mu), np.full(n, self.kappa), rng))
+        directions -= np.einsum("n,d->nd", directions @ self.mu, self.mu)
+        return draw_around(self.mu, directions, draw_versines(len(self.mu), self.kappa, n, rng))
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:

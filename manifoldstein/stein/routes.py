@@ -8,7 +8,15 @@ from scipy.linalg.lapack import dtrtri
 from manifoldstein.arrays import Array, row_dot, spread_rows
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.kernels import Kernel
-from manifoldstein.stein.gram import TILE, ScoredPoints, gram, gram_diagonal, gram_matrix, pivoted_cholesky
+from manifoldstein.stein.gram import (
+    TILE,
+    ScoredPoints,
+    gram,
+    gram_diagonal,
+    gram_matrix,
+    pivoted_cholesky,
+    rows_a_tile,
+)
 from manifoldstein.stein.partition import Partition, ScoredRows
 from manifoldstein.threads import map_in_order
 
@@ -39,7 +47,8 @@ def _by_tiles(rows: ScoredRows, kernel: Kernel) -> Summary:
     partition, data = rows.partition, rows.pilot
     assert partition.held
     degree, half = data.operator.degree, np.zeros((len(partition), len(partition)))
-    chunks = [(chunk, data.at(chunk.rows)) for chunk in partition.held.chunks(TILE)]
+    side = 2 * TILE if partition.rows > 20 * TILE and data.at(slice(1)).depth == 1 else TILE
+    chunks = [(chunk, data.at(chunk.rows)) for chunk in partition.held.chunks(side)]
     diagonal = np.zeros((len(partition), 1))
 
     def below_diagonal(index: int) -> Array:
@@ -78,9 +87,7 @@ class _Landmarks:
                 losses.append((data.points, lost))
             return [values, np.column_stack([diagonal, lost])]
 
-        (sums, _), (traces, _) = rows.moments(
-            features, [rank, 2], max(128, 2 * TILE**2 // rank), squares=False
-        )
+        (sums, _), (traces, _) = rows.moments(features, [rank, 2], rows_a_tile(columns), squares=False)
         kept = Summary(sums, traces[:, :1], traces[:, 1:], f"low rank ({rank})")
         mean, (diagonal, lost) = rows.partition.mean(sums), rows.partition.mean(traces)
         # At degree 0 the statistic is of the order of the centred kernel's trace.

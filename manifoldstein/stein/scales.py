@@ -9,7 +9,7 @@ from manifoldstein.arrays import Array, row_dot
 from manifoldstein.geometry.coefficients import Coefficients
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.kernels import GaussianKernel, Terms
-from manifoldstein.stein.gram import TILE, ScoredPoints, pair_terms, pivoted_cholesky
+from manifoldstein.stein.gram import ScoredPoints, pair_terms, pivoted_cholesky, rows_a_tile
 from manifoldstein.stein.partition import ScoredRows
 
 LANDMARKS = 128
@@ -78,7 +78,7 @@ def summarize_scales(rows: ScoredRows, scales: list[tuple[int, float, float]], p
         pairs = terms_at(data.at())
         return [basis.values(*pairs) for basis in bases]
 
-    moments = rows.moments(features, [len(basis.pivots) for basis in bases], 3 * TILE)
+    moments = rows.moments(features, [len(basis.pivots) for basis in bases], rows_a_tile(landmarks))
     return [
         Scale(basis.degree, basis.bandwidth, sums @ basis.inverse.T, basis.inverse @ spread @ basis.inverse.T)
         for basis, (sums, spread) in zip(bases, moments, strict=True)
