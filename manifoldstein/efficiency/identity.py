@@ -8,10 +8,10 @@ import numpy as np
 from manifoldstein.arrays import Array, Function, Seed, positive_integer, squared_distances
 from manifoldstein.efficiency.choices import stein_gram
 from manifoldstein.efficiency.quadrature import Nodes, require_model, rules
-from manifoldstein.efficiency.results import Record
 from manifoldstein.geometry.differences import along_curve
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.discrepancy import checked_kernel
+from manifoldstein.hypothesis.results import Record
 from manifoldstein.kernels import Kernel
 from manifoldstein.models.model import Model
 from manifoldstein.stein.operators import SteinOperator, as_operator

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtri
 
 from manifoldstein.arrays import Array
-from manifoldstein.efficiency.results import Record
+from manifoldstein.hypothesis.results import Record
 from manifoldstein.plots.curves import plot_power
 
 if TYPE_CHECKING:

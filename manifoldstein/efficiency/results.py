@@ -1,11 +1,12 @@
 """Slopes and efficiencies, as the calculator returns them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.hypothesis.results import Record
 from manifoldstein.kernels import Kernel
 from manifoldstein.plots.curves import plot_efficiency
 from manifoldstein.stein.operators import SteinOperator
@@ -14,23 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TITLES = {"ksd": "mKSD", "linear_ksd": "linear-time KSD", "fssd": "mFSSD", "me": "ME", "scf": "SCF"}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Record):
-        return value.to_dict()
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    return repr(value) if isinstance(value, Kernel | SteinOperator) else value
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Record:
-    def to_dict(self) -> dict[str, Any]:
-        """The fields, in types that JSON can hold."""
-        return {item.name: _plain(getattr(self, item.name)) for item in fields(self)}
 
 
 @dataclass(frozen=True, repr=False, eq=False)

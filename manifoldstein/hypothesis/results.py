@@ -1,6 +1,6 @@
 """What the tests return."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,6 +19,24 @@ if TYPE_CHECKING:
 NOT_LISTED = {"listed": False}  # for fields that only the plots need
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, Record):
+        return value.to_dict()
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return repr(value) if isinstance(value, Kernel | SteinOperator) else value
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Record:
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that are not only for plots, in types that JSON can hold."""
+        listed = (item.name for item in fields(self) if item.metadata.get("listed", True))
+        return {name: _plain(getattr(self, name)) for name in listed}
+
+
 @dataclass(frozen=True)
 class Probe:
     """One component of a test, as it is calibrated."""
@@ -32,7 +50,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Component:
+class Component(Record):
     """One scale of a test. Its p-value does not allow for the other scales."""
 
     scale: str  # "broad", "middle", "fine", "tail", or "given" for the caller's kernel
@@ -48,7 +66,7 @@ class Component:
 
 
 @dataclass(frozen=True)
-class Effect:
+class Effect(Record):
     """By how many standard deviations the data shift the most telling test function.
 
     `low` and `high` bound an approximate 95% interval. Unlike a p-value, `size` does not grow with n.
@@ -62,18 +80,8 @@ class Effect:
         return f"{self.size:.2g} (95% interval {self.low:.2g} to {self.high:.2g})"
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Component | Effect):
-        return asdict(value)
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    return repr(value) if isinstance(value, Kernel | SteinOperator) else value
-
-
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Result:
+class Result(Record):
     """What every test reports.
 
     Attributes
@@ -110,11 +118,6 @@ class Result:
         lines = [f"against: {self.against}", f"p-value: {self.pvalue:.3g}", f"effect size: {self.effect}"]
         lines += [*self._details(), f"calibration: {self.calibration}"]
         return "\n  ".join([f"{self.test} of {self.n} points on {self.manifold}", *lines])
-
-    def to_dict(self) -> dict[str, Any]:
-        """The fields that are not only for plots, in types that JSON can hold."""
-        listed = (item.name for item in fields(self) if item.metadata.get("listed", True))
-        return {name: _plain(getattr(self, name)) for name in listed}
 
 
 def common_fields(

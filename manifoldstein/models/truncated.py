@@ -2,23 +2,20 @@
 
 from contextlib import suppress
 from copy import copy
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
-from manifoldstein.arrays import Array, whitener
+from manifoldstein.arrays import Array
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.region import Region
 from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.family import ModelFamily
+from manifoldstein.models.likelihood import NoFit
 from manifoldstein.models.model import Model
 from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
-from manifoldstein.models.score_matching import Family, matching_terms
-
-CLOUD = 600
-MOST_STEPS = 100
+from manifoldstein.models.score_matching import Family, Member, matching_terms
 
 
 class Truncated(Model):
@@ -70,11 +67,7 @@ class Truncated(Model):
 
 
 class TruncatedFamily(ModelFamily):
-    """The members of `whole`, each cut off to a region, and fitted by score matching on that region.
-
-    A family says how to fit a sample, but not how to step in its parameters. So the search moves a
-    cloud of points, and takes the family's fit to the cloud.
-    """
+    """The members of `whole`, each cut off to a region, and fitted by score matching on that region."""
 
     def __init__(self, whole: ModelFamily, region: Region) -> None:
         self.whole, self.region, self.rank_tolerance = whole, region, whole.rank_tolerance
@@ -85,47 +78,36 @@ class TruncatedFamily(ModelFamily):
     def manifold_for(self, x: Any) -> Manifold:
         return self.region
 
-    def _matching(self, member: Model, points: Array) -> tuple[Array, Array]:
-        def values(x: Array) -> Array:
-            return np.column_stack([member.log_density_at(x), self.whole.sensitivity(member, x)])
-
-        return matching_terms(self.region, values, points)
-
-    def _moved(self, cloud: Array, member: Model, units: Array, step: Array) -> Array:
-        """The cloud, carried along gradients so that its whitened statistics gain `step` in the mean."""
-        space, statistics = self.region.base, partial(self.whole.sensitivity, member)
-        slopes = space.coordinate_derivatives(statistics, cloud, space.difference_steps(cloud))[0] @ units
-        response = np.einsum("nrp,nrq->pq", slopes, slopes) / len(cloud)
-        moves = slopes @ np.linalg.pinv(response, 1e-10, hermitian=True) @ step
-        return space.retract(cloud, moves.reshape(cloud.shape))
-
     def estimate(self, sample: Sample) -> Model:
-        space, points = self.region.base, np.asarray(sample.points)
-        member = self.whole.estimate(Sample(space, points))
-        if not self.whole.sensitivity(member, points[:2]).size:
-            return Truncated(member, self.region)
-        cloud, pace, last = member.draw(max(CLOUD, 20 * space.dim**2), np.random.default_rng(0)), 1.0, np.inf
-        for _ in range(MOST_STEPS):
-            member = self.whole.estimate(Sample(space, cloud))
-            units = whitener(self.whole.sensitivity(member, cloud), self.rank_tolerance)
-            terms, curvature = self._matching(member, points)
-            inverse = np.linalg.pinv(units.T @ curvature @ units, 1e-8, hermitian=True)
-            step = -inverse @ (terms.mean(axis=0) @ units)
-            length = float(np.linalg.norm(step))
-            if length * np.sqrt(len(points)) < 0.02:
-                return Truncated(member, self.region)
-            pace, last = pace / 2 if length > last else min(1.3 * pace, 1), length
-            cloud = self._moved(cloud, member, units, step * min(max(pace, 0.25), 0.7 / length))
-        raise ValueError(
-            f"No member of {self.whole} fits these data best on {self.region}: the search was still "
-            f"moving at {member}. The part that was cut off may leave the parameters undetermined."
-        )
+        """From the fit that ignores the cut, in the coordinates of its neighbourhood."""
+        space = self.region.base
+        start = self.whole.estimate(sample.mapped(np.asarray, space))
+        near = self.whole.neighbourhood(start).standardized(sample.spread(1000))
+        if not near.size:
+            return Truncated(start, self.region)
+
+        def log_density(x: Any, theta: Array) -> Array:
+            return near.member(theta).log_density(x)
+
+        try:
+            fit = Family(self.region, log_density, np.zeros(near.size)).estimate(sample)
+        except ValueError as error:
+            raise NoFit(
+                f"No member of {self.whole} fits these data best on {self.region}. The part that was cut off "
+                "may leave the parameters undetermined."
+            ) from error
+        return Truncated(near.member(cast(Member, fit).theta), self.region)
 
     def sensitivity(self, model: Model, points: Array) -> Array:
         return self.whole.sensitivity(cast(Truncated, model).whole, points)
 
     def estimating_function(self, model: Model, points: Array) -> Array:
-        return self._matching(cast(Truncated, model).whole, points)[0]
+        def values(x: Array) -> Array:
+            return np.column_stack(
+                [cast(Truncated, model).whole.log_density_at(x), self.sensitivity(model, x)]
+            )
+
+        return matching_terms(self.region, values, points)[0]
 
 
 def truncate(model: Any, region: Region) -> Any:
