@@ -49,7 +49,10 @@ _thread = threading.local()
 
 @contextmanager
 def on_one_core() -> Iterator[None]:
-    """For work that is already one of several at once."""
+    """For a task of Dask, which is already one of several at once."""
+    # Dask has glibc hand back freed pages at once, which makes tiles four times as slow. A gap below a
+    # block that is still in use cannot be handed back.
+    _above_a_gap = [np.empty(12_000) for _ in range(400)].pop()
     _thread.shared = True
     try:
         with tiled_work:
