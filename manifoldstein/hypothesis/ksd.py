@@ -1,5 +1,6 @@
 """The kernel Stein test of goodness of fit (mKSD)."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -68,8 +69,10 @@ def ksd_test(
     """
     generator = np.random.default_rng(rng)
     sample, model = resolve(x, model, LEAST_POINTS)
-    # A seed of their own leaves the generator's first draws to order 0, as `ksd` takes them.
-    blocking = find_blocks(sample, dependence, groups, generator.spawn(1)[0])
+    # A stream of their own leaves the generator's first draws to order 0, as `ksd` takes them.
+    blocking = find_blocks(
+        sample, dependence, groups, np.random.default_rng(deepcopy(generator).integers(2**62))
+    )
     return tested(sample, model, operator, kernel, blocking, find_grid(sample, resolution), generator)
 
 
