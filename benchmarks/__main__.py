@@ -1,4 +1,4 @@
-"""Every benchmark, in one run of about an hour: python -m benchmarks"""
+"""Every benchmark, in one run of about 40 minutes: python -m benchmarks"""
 
 import subprocess
 import sys

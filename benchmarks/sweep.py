@@ -109,7 +109,7 @@ def measure(work, limit):
 
 
 def sweep(spaces, names, sizes, limit):
-    """Rows of (space, work, n, *measure). A cell that would pass the limit at a linear rate is left out."""
+    """Rows of (space, work, n, *measure). A cell that the last size shows to be too slow is left out."""
     for space, model in models().items():
         rates = {}
         for n in sizes if not spaces or space in spaces else ():
@@ -119,7 +119,9 @@ def sweep(spaces, names, sizes, limit):
             for name, work in works(model, x, y).items():
                 if (not names or name in names) and n * rates.get(name, 0) < limit:
                     result = measure(work, limit)
-                    rates[name] = float(result[1] or result[0] or limit) / max(n, 100_000)
+                    rates[name] = float(result[1] or result[0] or limit) / max(
+                        n, 10_000
+                    )  # below that, fixed costs rule
                     yield [space, name, n, *result]
 
 
@@ -159,7 +161,7 @@ def main(arguments=None):
     parser.add_argument("--spaces", nargs="*", choices=list(models()))
     parser.add_argument("--works", nargs="*")
     parser.add_argument("--sizes", nargs="*", type=int, default=SIZES)
-    parser.add_argument("--limit", type=float, default=20, help="seconds for one cell")
+    parser.add_argument("--limit", type=float, default=10, help="seconds for one cell")
     options, rows = parser.parse_args(arguments), []
     for row in sweep(options.spaces, options.works, options.sizes, options.limit):
         print(*row, sep="\t", flush=True)
