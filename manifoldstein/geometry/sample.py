@@ -26,8 +26,12 @@ def _piece_length(manifold: Manifold) -> int:
 
 
 def _moments(manifold: Manifold, origin: Array, points: Array) -> Array:
-    offsets = manifold.embed(points) - origin
-    return np.array([np.ones(len(offsets)) @ offsets, np.einsum("nd,nd->d", offsets, offsets)])
+    totals, step = np.zeros((2, origin.size)), 1 + 50_000 // origin.size  # rows that stay in the cache
+    for start in range(0, len(points), step):
+        offsets = manifold.embed(points[start : start + step]) - origin
+        totals[0] += np.ones(len(offsets)) @ offsets
+        totals[1] += np.einsum("nd,nd->d", offsets, offsets)
+    return totals
 
 
 def _fingerprint(origin: Array, moments: Array) -> Array:

@@ -107,9 +107,13 @@ class VonMisesFisher(_Resultant):
         return np.tile(self.kappa * self.mu, (len(points), 1))
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
-        directions = rng.standard_normal((n, len(self.mu)))
-        directions -= np.einsum("n,d->nd", directions @ self.mu, self.mu)
-        return draw_around(self.mu, directions, draw_versines(len(self.mu), self.kappa, n, rng))
+        d = len(self.mu)
+        points, versines = rng.standard_normal((n, d)), draw_versines(d, self.kappa, n, rng)
+        for start in range(0, n, step := 1 + 30_000 // d):  # rows that stay in the cache
+            directions = points[start : start + step]
+            directions -= np.einsum("n,d->nd", directions @ self.mu, self.mu)
+            draw_around(self.mu, directions, versines[start : start + step])
+        return points
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
