@@ -114,6 +114,10 @@ class ModelDesign(Design):
         total = max(budget.draws, 2 * self.n if essential else min(self.n, 20_000))
         return np.asarray(np.ceil(self.blocking.sizes * total / self.n), dtype=int)[None]
 
+    def _blocks(self, sums: Array) -> Array:
+        """The sums as (1 + copies, blocks, r), without the products with covariates."""
+        return sums[: self.sizes.size].reshape(*self.sizes.shape, -1)
+
     def _contrasts(self, blocks: Array, centred: bool) -> Array:
         if not centred:
             return np.asarray(blocks[0])
@@ -123,12 +127,11 @@ class ModelDesign(Design):
 
     def plain_contrasts(self, sums: Array, mean_is_zero: bool) -> Array:
         """The contrasts of `terms`, with no allowance for a fit."""
-        blocks = sums[: self.sizes.size].reshape(*self.sizes.shape, -1)
-        return self._contrasts(blocks, not mean_is_zero or self.rounds_draws)
+        return self._contrasts(self._blocks(sums), not mean_is_zero or self.rounds_draws)
 
     def terms(self, sums: Array, mean_is_zero: bool, covariance: Array | None = None) -> Terms:
         centred = not mean_is_zero or self.rounds_draws or (self.swaps and self.refits)
-        blocks = sums[: self.sizes.size].reshape(*self.sizes.shape, -1)
+        blocks = self._blocks(sums)
         noise, sizes = np.empty((0, sums.shape[1])), self.sizes[:, :, None]
         if self.fit.count:
             covariates, spread = self._covariate_sums, self.partition.covariate_spread
@@ -203,7 +206,7 @@ class ModelDesign(Design):
         return np.asarray(totals)
 
     def means(self, sums: Array) -> tuple[Array, Array]:
-        blocks = sums[: self.sizes.size].reshape(*self.sizes.shape, -1)
+        blocks = self._blocks(sums)
         return blocks[0].sum(axis=0) / self.n, blocks[1:].sum(axis=(0, 1)) / self.sizes[1:].sum()
 
     def describe(self) -> str:

@@ -49,7 +49,7 @@ class Setup:
             length = kernel_length(kernel)
             if self.test == "scf":
                 return frequency_features(null.manifold.embed(points) - origin, locations, length)[0]
-            rows = Rows(scored(null, operator, points).at(slice(None)), operator.degree, origin)
+            rows = Rows(scored(null, operator, points).at(), operator.degree, origin)
             return Chords(rows, null.manifold.embed(locations)).features(kernel, length)[0]
 
         return (statistics.FiniteSetStatistic if operator.degree else statistics.HotellingStatistic)(features)

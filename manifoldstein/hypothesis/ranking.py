@@ -64,11 +64,10 @@ class Ranking:
     measure: str
 
     def __repr__(self) -> str:
-        width = max(len(row.name) for row in self.rows)
-        lines = [f"{'model':<{max(width, 5)}}  discrepancy   p-value"]
+        width = max(len("model"), *(len(row.name) for row in self.rows))
+        lines = [f"{'model':<{width}}  discrepancy   p-value"]
         lines += [
-            f"{row.name:<{max(width, 5)}}  {row.discrepancy:11.3g}  {row.result.pvalue:8.3g}"
-            for row in self.rows
+            f"{row.name:<{width}}  {row.discrepancy:11.3g}  {row.result.pvalue:8.3g}" for row in self.rows
         ]
         lines += [f"{name} was skipped. {reason}" for name, reason in self.skipped.items()]
         if self.closer:

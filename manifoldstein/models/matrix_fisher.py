@@ -60,6 +60,11 @@ def _has_constant(shape: tuple[int, ...]) -> bool:
     return shape[0] <= 3 or shape[1] <= 2
 
 
+def _require_constant(kind: type, manifold: Manifold) -> None:
+    if not _has_constant(manifold.shape):
+        raise ValueError(f"The likelihood of {kind.__name__} is not known on {manifold}.")
+
+
 def _fit_values(d: int, means: Array, basis: Array) -> Array:
     """The most likely singular values of F among the combinations of the rows of `basis`."""
     if d == 2 or len(means) == 1:
@@ -170,8 +175,7 @@ class MatrixFisher(FromMeans):
     @classmethod
     def from_means(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Self:
         d, k = manifold.shape
-        if not _has_constant((d, k)):
-            raise ValueError(f"The likelihood of {cls.__name__} is not known on {manifold}.")
+        _require_constant(cls, manifold)
         left, cosines, right = _signed_svd(means.reshape(d, k))
         return cls(left[:, :k] * _fit_values(d, cosines, np.eye(k)) @ right)
 
@@ -229,8 +233,7 @@ class IsotropicMatrixFisher(MatrixFisher):
     @classmethod
     def from_means(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Self:
         (d, k), (mean, cosine) = manifold.shape, cls._centre(means, manifold, fixed)
-        if not _has_constant((d, k)):
-            raise ValueError(f"The likelihood of {cls.__name__} is not known on {manifold}.")
+        _require_constant(cls, manifold)
         if "kappa" in fixed or not cosine:
             return cls(mean, fixed.get("kappa", 0))
         return cls(mean, _fit_values(d, np.full(k, cosine), np.ones((1, k)))[0])
