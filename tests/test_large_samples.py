@@ -10,7 +10,7 @@ from dask.distributed import Client
 from numpy.testing import assert_allclose
 
 import manifoldstein as ms
-from manifoldstein.geometry import sample
+from manifoldstein.data import sample
 from scripts import problems
 from tests.cases import assert_level, pvalues
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, spread_rows
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.data.sample import Sample
 from manifoldstein.stein.partition import Blocks
 
 MOST_BLOCKS = 200

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, spread_rows, whitener
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.data.sample import Sample
 from manifoldstein.models.model import Model
 from manifoldstein.stein.partition import no_covariates
 

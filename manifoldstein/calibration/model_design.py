@@ -12,8 +12,8 @@ from manifoldstein.calibration.dependence import Blocking, even_sizes
 from manifoldstein.calibration.design import DRAWS, Design, Terms, random_signs
 from manifoldstein.calibration.fitting import FitEffect
 from manifoldstein.calibration.swaps import draw_picks
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.rounding import Grid
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.model import Model
 from manifoldstein.models.sampling import SamplingError
 from manifoldstein.stein.partition import Blocks, Partition, pooled_pilot

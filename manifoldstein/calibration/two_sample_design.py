@@ -9,8 +9,8 @@ import numpy as np
 from manifoldstein.arrays import Array
 from manifoldstein.calibration.dependence import Blocking
 from manifoldstein.calibration.design import DRAWS, Design, Terms, random_signs
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.rounding import Grid
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.stein.partition import Partition
 
 MOST_EXCHANGED = 300  # blocks of the larger sample; its other rows still count in its mean

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import manifoldstein as ms
 from manifoldstein.cli.catalogue import FAMILIES, own_file
-from manifoldstein.geometry.forms import FORMS, TURNS
+from manifoldstein.data.forms import FORMS, TURNS
 from manifoldstein.io.examples import EXAMPLES
 
 # The flags that `read` takes under the same names.

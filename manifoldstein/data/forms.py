@@ -260,3 +260,15 @@ def form_named(name: Any, units: str | None = None, symmetry: str | None = None)
     if symmetry and not isinstance(form, Rotations | Matrices):
         raise ValueError(f"--symmetry is for rotations, not for {name}.")
     return replace(form, units=units, symmetry=symmetry)
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file wrote its points, from which a test knows how they were rounded."""
+
+    form: Form
+    steps: (
+        Array  # each column's last digit or stated resolution, in its own units; 0 if unknown
+    )
+    stated: bool = False  # whether the steps are the user's word, and not only what the digits show
+    rounding: str = "nearest"  # or "floor", for values that were cut off, as clock times are

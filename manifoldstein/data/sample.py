@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, spread_rows
+from manifoldstein.data.pieces import Pieces, Result, is_dask, leaves, rows_of
+from manifoldstein.data.rows import Rows
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.pieces import Pieces, Result, is_dask, leaves, rows_of
 from manifoldstein.threads import tiled_work
 
 MOST_HELD = 30_000  # rows; a larger sample is read in pieces
@@ -77,6 +78,9 @@ class Sample:
     pieces: Pieces | None = None
     _pilot_rows: Array | None = field(default=None, repr=False)
     groups: Any = None  # the labels that came with the rows as they were read
+    weights: Array | None = None  # of all rows, with mean 1
+    given: Array | None = None  # (n, columns)
+    given_names: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, x: Any, manifold: Manifold, least: int = 1) -> "Sample":
@@ -199,6 +203,30 @@ class Sample:
             return function(0, self.pilot)
         with tiled_work:
             return self.pieces.reduce(function, merge)
+
+    def _rows(self, points: Array, numbers: Array) -> Rows:
+        weights = None if self.weights is None else self.weights[numbers]
+        return Rows(points, numbers, weights, None if self.given is None else self.given[numbers])
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The pilot, with what is known of each of its rows."""
+        return self._rows(self.pilot, self.pilot_rows)
+
+    def thinned(self, limit: int) -> "Sample":
+        """Up to `limit` rows from all over, as a sample of their own."""
+        rows = self.rows.take(np.sort(spread_rows(len(self.pilot), limit)))
+        weights = None if rows.weights is None else rows.weights / rows.weights.mean()
+        return Sample(self.manifold, rows.points, self.names, weights=weights, given=rows.given)
+
+    def mean(self, total: Callable[[Rows], Array]) -> Array:
+        """A mean over all rows, from a function that gives the weighted total over some of them."""
+        bounds = np.r_[0, np.cumsum(self.piece_sizes)]
+
+        def on_piece(index: int, points: Array) -> Array:
+            return total(self._rows(points, np.arange(bounds[index], bounds[index + 1])))
+
+        return self.reduce(on_piece, operator.add) / len(self)
 
     def total(self, function: Function) -> Array:
         """The sum of a function over the pieces."""

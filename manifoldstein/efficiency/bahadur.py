@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, Seed, parameter, positive_integer
+from manifoldstein.data.sample import Sample
 from manifoldstein.efficiency.choices import Setup, set_up
 from manifoldstein.efficiency.quadrature import Nodes, require_model, rules
 from manifoldstein.efficiency.results import Efficiency, EfficiencyCurve, Slope
 from manifoldstein.efficiency.statistics import Statistic
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.kernels import Kernel
 from manifoldstein.models.model import Model
 from manifoldstein.stein.operators import SteinOperator

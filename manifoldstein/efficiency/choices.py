@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, parameter
+from manifoldstein.data.sample import Sample
 from manifoldstein.efficiency import statistics
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.discrepancy import checked_kernel, scored
 from manifoldstein.kernels import GaussianKernel, Kernel, kernel_length
 from manifoldstein.locations.criteria import Criterion

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, Seed, positive_integer, squared_distances
+from manifoldstein.data.sample import Sample
 from manifoldstein.efficiency.choices import stein_gram
 from manifoldstein.efficiency.quadrature import Nodes, require_model, rules
 from manifoldstein.geometry.differences import along_curve
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.discrepancy import checked_kernel
 from manifoldstein.hypothesis.results import Record
 from manifoldstein.kernels import Kernel

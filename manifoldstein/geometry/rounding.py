@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, parameter
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 
 USUAL_ANGLE_STEPS = np.radians([45, 30, 22.5, 20, 15, 11.25, 10, 5, 2, 1, 0.5, 0.1])
 ROWS_SEARCHED = 1000

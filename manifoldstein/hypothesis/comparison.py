@@ -13,11 +13,11 @@ from manifoldstein.calibration.design import Design
 from manifoldstein.calibration.fitting import parameter_count
 from manifoldstein.calibration.model_design import Budget, ModelDesign, draws_beside
 from manifoldstein.calibration.two_sample_design import TwoSampleDesign
+from manifoldstein.data.sample import Sample, was_read
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.rounding import Grid, find_grid
-from manifoldstein.geometry.sample import Sample, was_read
 from manifoldstein.geometry.stiefel import SpecialOrthogonal
 from manifoldstein.hypothesis.discrepancy import scored, scored_rows
 from manifoldstein.locations.criteria import Criterion

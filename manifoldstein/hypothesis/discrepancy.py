@@ -8,7 +8,7 @@ import numpy as np
 
 from manifoldstein.arrays import Array, Seed
 from manifoldstein.calibration.model_design import draws_beside
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.data.sample import Sample
 from manifoldstein.kernels import GaussianKernel, Kernel, median_distance
 from manifoldstein.models.family import resolve
 from manifoldstein.models.model import Model

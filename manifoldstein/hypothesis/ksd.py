@@ -9,8 +9,8 @@ from manifoldstein.arrays import Seed
 from manifoldstein.calibration.dependence import Blocking, find_blocks
 from manifoldstein.calibration.forms import quadratic_forms
 from manifoldstein.calibration.model_design import Budget, ModelDesign
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.rounding import Grid, find_grid
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.discrepancy import checked_kernel, discrepancy, scored_rows, v_statistic
 from manifoldstein.hypothesis.multiscale import multiscale_probes
 from manifoldstein.hypothesis.results import KernelResult, Probe

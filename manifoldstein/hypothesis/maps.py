@@ -10,8 +10,8 @@ import numpy as np
 from manifoldstein.arrays import Array, squared_distances
 from manifoldstein.calibration.design import Design
 from manifoldstein.calibration.forms import z_scores
+from manifoldstein.data.sample import MOST_HELD
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import MOST_HELD
 from manifoldstein.hypothesis.comparison import Comparison
 from manifoldstein.kernels import GaussianKernel, Kernel, distance_quantiles, kernel_length
 from manifoldstein.locations.search import Training

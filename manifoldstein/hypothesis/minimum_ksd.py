@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, squared_distances
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.discrepancy import checked_kernel, scored
 from manifoldstein.kernels import Kernel
 from manifoldstein.locations.features import Chords, Rows

@@ -8,8 +8,8 @@ import numpy as np
 from manifoldstein.arrays import Array, Seed, row_dot
 from manifoldstein.calibration.dependence import Blocking
 from manifoldstein.calibration.forms import quadratic_forms
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.euclidean import Euclidean
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.comparison import AgainstModel, AgainstSample, Comparison, compare_with
 from manifoldstein.hypothesis.discrepancy import checked_kernel, mean_gap
 from manifoldstein.hypothesis.ksd import LEAST_POINTS

@@ -11,8 +11,8 @@ from manifoldstein.arrays import Array, Seed
 from manifoldstein.calibration.dependence import Blocking, find_blocks
 from manifoldstein.calibration.model_design import Budget, ModelDesign
 from manifoldstein.calibration.tails import SMALLEST_PVALUE
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.rounding import Grid, find_grid
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.hypothesis.discrepancy import scored_rows
 from manifoldstein.hypothesis.ksd import LEAST_POINTS, tested
 from manifoldstein.hypothesis.results import KernelResult

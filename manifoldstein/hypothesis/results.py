@@ -7,7 +7,7 @@ import numpy as np
 
 from manifoldstein.arrays import Array
 from manifoldstein.calibration.forms import Form, Verdict, effect_size, joint_verdict
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.data.sample import Sample
 from manifoldstein.kernels import Kernel
 from manifoldstein.models.model import Model
 from manifoldstein.plots.null import plot_null

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from manifoldstein.arrays import Array
-from manifoldstein.geometry.forms import TURNS, Angles, Form, Numbers, TwoAngles
+from manifoldstein.data.forms import TURNS, Angles, Form, Numbers, TwoAngles
 from manifoldstein.io import cells
 from manifoldstein.io.table import Table
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, require_finite
-from manifoldstein.geometry.forms import Angles, Form, Numbers, form_named
+from manifoldstein.data.forms import Angles, Form, Numbers, form_named
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sphere import Sphere, UnitVectors
 from manifoldstein.geometry.stiefel import OrthonormalMatrices

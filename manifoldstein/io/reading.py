@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, row_dot
-from manifoldstein.geometry.forms import SLACK, Form, RowError, Vectors, form_named
+from manifoldstein.data.forms import SLACK, Form, RowError, Vectors, form_named
 from manifoldstein.io import cells, source
 from manifoldstein.io.columns import (
     HEMISPHERES,

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.projective import Projective
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.built_in import BuiltIn, FromMeans, vector_length
 from manifoldstein.models.likelihood import no_fit
 from manifoldstein.models.parameters import (

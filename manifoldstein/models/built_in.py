@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.family import ModelFamily, Neighbourhood
 from manifoldstein.models.likelihood import NoFit, most_likely
 from manifoldstein.models.model import Model

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, row_dot, squared_distances
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.data.sample import Sample
 from manifoldstein.models.built_in import FromMeans
 from manifoldstein.models.likelihood import NoFit
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.model import Fitted, Model
 
 

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, normalize, parameter, row_dot
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.coefficients import sphere_tangent
 from manifoldstein.geometry.manifold import TOLERANCE, Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.sphere import Sphere
 from manifoldstein.models.axial import LEAST_SCATTER, quadratic_terms
 from manifoldstein.models.built_in import BuiltIn, shape_error, vector_length

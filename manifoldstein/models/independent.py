@@ -6,9 +6,9 @@ from typing import Any, cast
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.product import Product
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
 from manifoldstein.models.model import Model
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from manifoldstein.arrays import Array, whitener
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.data.sample import Sample
 from manifoldstein.models.family import Neighbourhood
 from manifoldstein.models.model import Model
 

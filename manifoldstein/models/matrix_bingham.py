@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, limit_work, parameter, row_dot
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.coefficients import frame_tangent
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
 from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.likelihood import no_fit

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import betaln
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.coefficients import frame_tangent
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel, orthogonal_part
 from manifoldstein.models.bessel import COINCIDENT, concentration, draw_versines, log_mean_exp, mean_cosine
 from manifoldstein.models.built_in import FromMeans, shape_error

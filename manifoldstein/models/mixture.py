@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, parameter, positive_integer
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.data.sample import Sample
 from manifoldstein.models.built_in import BuiltInFamily, FromMeans
 from manifoldstein.models.em import most_likely_totals
 from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family

@@ -17,11 +17,13 @@ from manifoldstein.arrays import (
     require_finite,
     spread_rows,
 )
+from manifoldstein.data.rows import Rows
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.checks import check_aliases, check_continuous
 from manifoldstein.models.sampling import draw_from_density, estimate_log_normalizer
 from manifoldstein.models.scores import derive_score, integrate_score, needs_differences, score_errors
+from manifoldstein.streams import Streams
 
 if TYPE_CHECKING:
     from manifoldstein.models.family import ModelFamily
@@ -100,7 +102,7 @@ class Model:
         SamplingError
             If the model has no sampler of its own and the Markov chains have not mixed.
         """
-        return self.manifold.unpack(self.draw(positive_integer(n, "n"), np.random.default_rng(rng)))
+        return self.manifold.unpack(self.draw(positive_integer(n, "n"), Streams(rng)("sample")))
 
     # The methods below take and return packed points. Subclasses override them.
 
@@ -113,6 +115,11 @@ class Model:
     def has_log_density(self) -> bool:
         """Whether `log_density_at` is cheap, and no integral of the score."""
         return self._log_density is not None
+
+    @property
+    def has_score(self) -> bool:
+        """Whether `score_at` is known, as the Stein operators need."""
+        return True
 
     @cached_property
     def log_normalizer(self) -> float:
@@ -142,6 +149,10 @@ class Model:
         if self._sampler is None:
             return draw_from_density(self.manifold, self.log_density_at, n, rng, hints)
         return self.manifold.check(self._returned(self._sampler(n, rng), n, "The sampler"))
+
+    def draw_like(self, rows: Rows, copies: int, rng: np.random.Generator) -> Array:
+        """For each row `copies` packed draws from its law: a draw for every row, then another, and so on."""
+        return self.draw(copies * len(rows), rng, rows.points)
 
     def _returned(self, values: Any, n: int, source: str) -> Array:
         try:

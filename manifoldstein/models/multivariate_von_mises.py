@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, parameter, row_dot
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.torus import Torus, wrap
 from manifoldstein.models.bessel import concentration, log_mean_exp, mean_cosine
 from manifoldstein.models.built_in import BuiltIn, shape_error

@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, parameter, row_dot
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.built_in import BuiltIn, shape_error
 from manifoldstein.models.family import Neighbourhood
 from manifoldstein.models.likelihood import no_fit

@@ -16,9 +16,9 @@ from manifoldstein.arrays import (
     require_finite,
     whitener,
 )
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.family import ModelFamily, Neighbourhood
 from manifoldstein.models.model import Model, describe_parameters
 

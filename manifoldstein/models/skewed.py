@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, parameter
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.torus import Circle, wrap
 from manifoldstein.models.angles import draw_angles, half_turn_nodes, log_mean_and_weights
 from manifoldstein.models.built_in import BuiltIn

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot, spread_rows
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import TURNS, Orientations
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.family import ModelFamily
 from manifoldstein.models.likelihood import maximize, no_fit

@@ -7,9 +7,9 @@ from typing import Any, cast
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.region import Region
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.family import ModelFamily
 from manifoldstein.models.likelihood import NoFit

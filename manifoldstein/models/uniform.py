@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.models.built_in import BuiltIn
 
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, parameter
+from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import Sample
 from manifoldstein.geometry.torus import Circle, wrap
 from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.likelihood import no_fit

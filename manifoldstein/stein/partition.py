@@ -10,8 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from manifoldstein.arrays import Array, Function
+from manifoldstein.data.sample import MOST_HELD, Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sample import MOST_HELD, Sample
 from manifoldstein.stein.gram import ScoredPoints
 from manifoldstein.threads import map_in_order
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from manifoldstein.arrays import Array, row_dot, spread_rows
-from manifoldstein.geometry.sample import Sample
+from manifoldstein.data.sample import Sample
 from manifoldstein.kernels import Kernel
 from manifoldstein.stein.gram import (
     TILE,

@@ -1,0 +1,1 @@
+"""Samples: their rows, the forms they are written in, how they were recorded, and their order."""
