@@ -267,8 +267,6 @@ class Notation:
     """How a file wrote its points, from which a test knows how they were rounded."""
 
     form: Form
-    steps: (
-        Array  # each column's last digit or stated resolution, in its own units; 0 if unknown
-    )
+    steps: Array  # each column's last digit or stated resolution, in its own units; 0 if unknown
     stated: bool = False  # whether the steps are the user's word, and not only what the digits show
     rounding: str = "nearest"  # or "floor", for values that were cut off, as clock times are

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, squared_distances
+from manifoldstein.data.rows import Rows as SampleRows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.hypothesis.discrepancy import checked_kernel, scored
@@ -15,6 +16,7 @@ from manifoldstein.locations.features import Chords, Rows
 from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
 from manifoldstein.models.likelihood import NoFit
 from manifoldstein.models.model import Model
+from manifoldstein.models.weighting import typical_points
 from manifoldstein.stein.gram import pivoted_cholesky
 from manifoldstein.stein.operators import Order
 
@@ -35,15 +37,17 @@ class _Witness:
         at = scored(model, Order(1), points).at()
         return Chords(Rows(at, 1, self.landmarks[0]), self.landmarks)
 
-    def sums(self, models: list[Model], points: Array) -> Array:
-        """For each model, the sum of the features. Over n², its square is the squared discrepancy."""
+    def sums(self, models: list[Model], rows: SampleRows) -> Array:
+        """For each model, the total of the features. Over n², its square is the squared discrepancy."""
         total = np.zeros((len(models), *self.landmarks.shape))
-        for part in np.array_split(points, 1 + len(points) // ROWS):
-            chords = self._chords(models[0], part)
-            total += chords.features(self.kernel, 1)[0].sum(axis=0).reshape(self.landmarks.shape)
-            weights = self.kernel.profile(chords.distance, 0)
+        for start in range(0, len(rows), ROWS):
+            part = rows.take(slice(start, start + ROWS))
+            chords = self._chords(models[0], part.points)
+            total += part.total(chords.features(self.kernel, 1)[0]).reshape(self.landmarks.shape)
+            weights = part.weighted(self.kernel.profile(chords.distance, 0).T).T
             for index, model in enumerate(models[1:], 1):  # only the drift depends on the model
-                total[index] += weights @ (scored(model, Order(1), part).at().drift - chords.rows.at.drift)
+                drift = scored(model, Order(1), part.points).at().drift
+                total[index] += weights @ (drift - chords.rows.at.drift)
         return flatten(self.basis @ total)
 
     def terms(self, model: Model, slopes: Array, points: Array) -> Array:
@@ -88,10 +92,10 @@ class MinimumKSD(ModelFamily):
         model, witness = self.family.estimate(sample), self._witness(sample)
 
         def means(models: list[Model]) -> Array:
-            return sample.total(partial(witness.sums, models)) / len(sample)
+            return sample.mean(partial(witness.sums, models))
 
         for _ in range(MOST_STEPS):
-            near = self.neighbourhood(model).standardized(sample.spread(1000))
+            near = self.neighbourhood(model).standardized(typical_points(sample, 1000))
             if not near.size:
                 return model
             shifts = 1e-3 * np.vstack([np.eye(near.size), -np.eye(near.size)])

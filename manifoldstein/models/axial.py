@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
+from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.projective import Projective
@@ -21,6 +22,7 @@ from manifoldstein.models.parameters import (
 )
 from manifoldstein.models.quadrics import bingham_integrals, draw_bingham, fit_exponents
 from manifoldstein.models.von_mises import across
+from manifoldstein.models.weighting import mean_products
 
 LEAST_SCATTER = 1e-13  # along an axis; less is round-off
 
@@ -68,8 +70,8 @@ class Bingham(_OnAxes, FromMeans):
         return flatten(points[:, :, None] * points[:, None, :])
 
     @classmethod
-    def totals(cls, points: Array) -> Array:
-        return np.ravel(points.T @ points)
+    def totals(cls, rows: Rows) -> Array:
+        return np.ravel(rows.weighted(rows.points).T @ rows.points)
 
     @property
     def natural(self) -> Array:
@@ -157,8 +159,8 @@ class AngularCentralGaussian(_OnAxes):
         (d,), tolerance = sample.manifold.shape, 1e-4 / np.sqrt(len(sample))
         whiten = np.eye(d)
         for _ in range(1000):
-            scatter = sample.total(lambda x: Bingham.totals(normalize(x @ whiten))) * d / len(sample)  # noqa: B023
-            squares, axes = np.linalg.eigh(scatter.reshape(d, d))
+            scatter = d * mean_products(sample, lambda x: normalize(x @ whiten))  # noqa: B023
+            squares, axes = np.linalg.eigh(scatter)
             if squares[0] < LEAST_SCATTER or np.linalg.cond(whiten) > 1e6:
                 break
             whiten = whiten @ axes / np.sqrt(squares)

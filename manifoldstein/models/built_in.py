@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
@@ -93,8 +94,8 @@ class FromMeans(BuiltIn):
         """The sufficient statistics, (n, q)."""
 
     @classmethod
-    def totals(cls, points: Array) -> Array:
-        return np.ones(len(points)) @ cls.statistics(points)
+    def totals(cls, rows: Rows) -> Array:
+        return rows.total(cls.statistics(rows.points))
 
     @classmethod
     @abstractmethod
@@ -119,7 +120,7 @@ class FromMeans(BuiltIn):
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        return cls.from_means(sample.total(cls.totals) / len(sample), sample.manifold, fixed)
+        return cls.from_means(sample.mean(cls.totals), sample.manifold, fixed)
 
 
 class BuiltInFamily(ModelFamily):

@@ -15,6 +15,7 @@ from manifoldstein.arrays import Array, flatten, row_dot, squared_distances
 from manifoldstein.data.sample import Sample
 from manifoldstein.models.built_in import FromMeans
 from manifoldstein.models.likelihood import NoFit
+from manifoldstein.models.weighting import typical_points
 
 SEARCH_ROWS = 300  # for each component
 STARTS = 4  # for each component
@@ -26,16 +27,19 @@ def _with_ones(kind: type[FromMeans], points: Array) -> Array:
     return np.vstack([kind.statistics(points).T, np.ones(len(points))])
 
 
-def _expected(statistics: Array, naturals: Array) -> Array:
+def _expected(statistics: Array, weights: Array | None, naturals: Array) -> Array:
     """For each start, the next state's sums over these rows, and last the log likelihood."""
     starts, k, size = naturals.shape
     shares = (naturals.reshape(-1, size) @ statistics).reshape(starts, k, -1)
     top = shares.max(axis=1, keepdims=True)
     np.exp(np.subtract(shares, top, out=shares), out=shares)
     total = shares.sum(axis=1, keepdims=True)
-    shares /= total
+    heights = top + np.log(total)
+    if weights is not None:
+        heights *= weights
+    shares *= (1 if weights is None else weights) / total
     sums = (shares.reshape(starts * k, -1) @ statistics.T).reshape(starts, -1)
-    return np.concatenate([sums, (top + np.log(total)).sum(axis=2)], axis=1)
+    return np.concatenate([sums, heights.sum(axis=2)], axis=1)
 
 
 @dataclass(frozen=True)
@@ -97,17 +101,19 @@ def most_likely_totals(kind: type[FromMeans], fixed: dict[str, Any], k: int, sam
     """The state, (k, q + 1), of the best mixture that the starts lead to."""
     n, manifold, least = len(sample), sample.manifold, 2 * (sample.manifold.dim + 1)
     naturals = partial(kind.naturals, manifold=manifold, fixed=fixed)
-    few = sample.spread(SEARCH_ROWS * k)
+    few = typical_points(sample, SEARCH_ROWS * k)
     statistics, rng = _with_ones(kind, few), np.random.default_rng(0)
-    search = _Steps(naturals, partial(_expected, statistics), len(few), least / len(few))
+    search = _Steps(naturals, partial(_expected, statistics, None), len(few), least / len(few))
     expected: Callable[[Array], Array] = search.expected
     if n * len(statistics) > MOST_KEPT:
 
         def expected(values: Array) -> Array:
-            return sample.total(lambda points: _expected(_with_ones(kind, points), values))
+            return n * sample.mean(
+                lambda rows: _expected(_with_ones(kind, rows.points), rows.weights, values)
+            )
 
-    elif n > len(few):
-        expected = partial(_expected, _with_ones(kind, sample.points))
+    elif n > len(few) or sample.weights is not None:
+        expected = partial(_expected, _with_ones(kind, sample.points), sample.weights)
     whole = _Steps(naturals, expected, n, least / n)
     # The weaker starts are dropped as the search goes on. If all the others collapse, it begins anew.
     for count, *survivors in ((STARTS * k, 2 * k, k), (4 * STARTS * k, 2 * STARTS * k))[

@@ -23,6 +23,7 @@ from manifoldstein.models.parameters import (
 from manifoldstein.models.quadrics import draw_fisher_bingham, fisher_bingham_integrals
 from manifoldstein.models.sampling import SamplingError, draw_from_density
 from manifoldstein.models.von_mises import VonMisesFisher, across
+from manifoldstein.models.weighting import mean_of, typical_points
 
 
 def _frame(mu: Array, points: Array) -> tuple[Array, Array]:
@@ -71,7 +72,10 @@ class FisherBingham(BuiltIn):
             count := (sample.manifold.dim + 1) * (sample.manifold.dim + 4) // 2 - 1
         ):
             raise no_fit(cls, f"they are too few for {count:,} parameters")
-        circular, few = VonMisesFisher.estimate(sample, {}), sample.spread(max(2000, sample.manifold.dim**2))
+        circular, few = (
+            VonMisesFisher.estimate(sample, {}),
+            typical_points(sample, max(2000, sample.manifold.dim**2)),
+        )
         d, axes = len(circular.mu), _frame(circular.mu, few)[1]
         if fixed:
             return cls.searched(sample, fixed, cls(circular.mu, circular.kappa, np.zeros((d, d))))
@@ -92,7 +96,7 @@ class FisherBingham(BuiltIn):
         terms = statistics(few)
         if np.linalg.matrix_rank(terms - terms.mean(axis=0), 1e-14 * np.sqrt(len(few))) < terms.shape[1]:
             raise no_fit(cls, "they are too few, or all lie on one conic, such as a circle")
-        means = sample.total(lambda points: statistics(points).sum(axis=0)) / len(sample)
+        means = mean_of(sample, statistics)
         start = np.r_[circular.kappa * circular.mu @ axes, np.zeros(len(rows))]
         linear, quadratic = unpacked(maximize(likelihood, start, terms, exists=True))
         kappa = float(np.linalg.norm(linear))
@@ -141,7 +145,7 @@ class Kent(FisherBingham):
         if "major" in fixed and "mu" not in fixed:
             raise ValueError("To hold major fixed, hold mu too: the two are at right angles.")
         circular = VonMisesFisher.estimate(sample, {"mu": fixed["mu"]} if "mu" in fixed else {})
-        squares, axes = _frame(circular.mu, sample.spread(5000))
+        squares, axes = _frame(circular.mu, typical_points(sample, 5000))
         if squares[0] < LEAST_SCATTER:
             raise no_fit(cls, "they are too few, or all lie on one great circle")
         # Across a tight cluster the precisions are kappa ± 2·beta.

@@ -8,6 +8,7 @@ from manifoldstein.arrays import Array, whitener
 from manifoldstein.data.sample import Sample
 from manifoldstein.models.family import Neighbourhood
 from manifoldstein.models.model import Model
+from manifoldstein.models.weighting import typical_points
 
 Objective = Callable[[Array], tuple[float, Array]]
 MOST_STEPS = 300
@@ -76,8 +77,10 @@ def maximize(objective: Objective, start: Array, terms: Array, exists: bool = Fa
 
 def log_likelihoods(models: Sequence[Model], sample: Sample) -> Array:
     """Each model's mean normalised log density, from one pass over the rows."""
-    totals = sample.total(lambda points: np.array([model.log_density_at(points).sum() for model in models]))
-    return np.asarray(totals / len(sample) - [model.log_normalizer for model in models])
+    means = sample.mean(
+        lambda rows: np.array([rows.total(model.log_density_at(rows.points)) for model in models])
+    )
+    return np.asarray(means - [model.log_normalizer for model in models])
 
 
 def _search(around: Callable[[Model], Neighbourhood], model: Model, sample: Sample) -> Model | None:
@@ -89,7 +92,7 @@ def _search(around: Callable[[Model], Neighbourhood], model: Model, sample: Samp
         return values[0], (values[1 : 1 + near.size] - values[1 + near.size :]) / 2e-4
 
     for _ in range(3):  # far from the start its units no longer suit
-        near = around(model).standardized(sample.spread(1000))
+        near = around(model).standardized(typical_points(sample, 1000))
         shifts = 1e-4 * np.vstack([np.zeros(near.size), np.eye(near.size), -np.eye(near.size)])
         with np.errstate(all="ignore"):
             step, converged = _climb(likelihood, near.size)
@@ -101,7 +104,7 @@ def _search(around: Callable[[Model], Neighbourhood], model: Model, sample: Samp
 
 def most_likely(around: Callable[[Model], Neighbourhood], starts: Sequence[Model], sample: Sample) -> Model:
     """The best of the maxima that the starts lead to. The models need a normalising constant."""
-    few = Sample(sample.manifold, sample.spread(5000))
+    few = sample.thinned(5000)
     fits = [fit for start in starts if (fit := _search(around, start, few))]
     best = fits[int(log_likelihoods(fits, few).argmax())] if fits else None
     if best and len(few) < len(sample):

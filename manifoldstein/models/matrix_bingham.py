@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, limit_work, parameter, row_dot
+from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.coefficients import frame_tangent
 from manifoldstein.geometry.manifold import Manifold
@@ -84,11 +85,12 @@ class MatrixBingham(BuiltIn):
             *map(cls, units.reshape(k, d, d, k, d, d)[:, rows, columns].reshape(-1, k, d, d)),
         ]
 
-        def equations(points: Array) -> Array:
-            terms = (cls._matching(points, member.score_at(points)).sum(axis=0) for member in members)
+        def equations(part: Rows) -> Array:
+            points = part.points
+            terms = (part.total(cls._matching(points, member.score_at(points))) for member in members)
             return np.array([term[:, rows, columns].ravel() for term in terms])
 
-        values = sample.total(equations)
+        values = sample.mean(equations)
         solution, _, rank, _ = np.linalg.lstsq((values[1:] - values[0]).T, -values[0], rcond=1e-12)
         # The traces change nothing, nor on rotations does a matrix that all columns share.
         if rank < (k - (k == d)) * (len(rows) - 1):

@@ -19,6 +19,7 @@ from manifoldstein.models.parameters import move_real, move_size
 from manifoldstein.models.quadrics import bingham_integrals, draw_bingham, fit_exponents
 from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
 from manifoldstein.models.von_mises import draw_around
+from manifoldstein.models.weighting import mean_products
 
 # The diagonal of a rotation is this matrix times the squares of its quaternion (w, x, y, z).
 DIAGONAL_FROM_SQUARES = np.array([[1.0, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
@@ -87,10 +88,10 @@ def _fit_values(d: int, means: Array, basis: Array) -> Array:
 def _matching_equations(sample: Sample) -> tuple[Array, Array]:
     """The mean of the tangent projector P, and that of -H. Score matching solves mean(P)·F = mean(-H)."""
     d, k = sample.manifold.shape
-    second = sample.total(lambda points: flatten(points).T @ flatten(points)).reshape(d, k, d, k)
+    second = mean_products(sample, flatten).reshape(d, k, d, k)
     normal = np.einsum("albl,ij->aibj", second, np.eye(k)) + second.transpose(0, 3, 2, 1)
-    projector = np.eye(d * k) - normal.reshape(d * k, d * k) / (2 * len(sample))
-    return projector, (d - (k + 1) / 2) * sample.total(MatrixFisher.totals) / len(sample)
+    projector = np.eye(d * k) - normal.reshape(d * k, d * k) / 2
+    return projector, (d - (k + 1) / 2) * sample.mean(MatrixFisher.totals)
 
 
 def _propose_columns(d: int, values: Array, count: int, rng: np.random.Generator) -> Array:
@@ -243,7 +244,7 @@ class IsotropicMatrixFisher(MatrixFisher):
         if _has_constant(sample.manifold.shape):
             return super().estimate(sample, fixed)
         projector, target = _matching_equations(sample)
-        mean = cls._centre(sample.total(cls.totals) / len(sample), sample.manifold, fixed)[0]
+        mean = cls._centre(sample.mean(cls.totals), sample.manifold, fixed)[0]
         kappa = target @ mean.ravel() / (mean.ravel() @ projector @ mean.ravel())
         return cls(mean, fixed.get("kappa", max(kappa, 0)))
 

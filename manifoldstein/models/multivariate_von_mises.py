@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, parameter, row_dot
+from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.torus import Torus, wrap
@@ -20,6 +21,7 @@ from manifoldstein.models.parameters import (
     symmetric_parameter,
 )
 from manifoldstein.models.sampling import draw_from_density, estimate_log_normalizer
+from manifoldstein.models.weighting import mean_of
 
 MOST_CONTRACTION = 0.95  # a sweep of Gibbs sampling must shrink the error to this share or less
 
@@ -56,7 +58,7 @@ class IndependentVonMises(BuiltIn):
     @staticmethod
     def _directions(sample: Sample, fixed: dict[str, Any]) -> tuple[Array, Array]:
         """The mean directions, and the mean cosines about them."""
-        resultants = sample.total(lambda points: np.exp(1j * points).sum(axis=0)) / len(sample)
+        resultants = mean_of(sample, np.cos) + 1j * mean_of(sample, np.sin)
         mu = angle_parameter(fixed.get("mu", np.angle(resultants)), "mu", resultants.shape)
         return mu, (resultants * np.exp(-1j * mu)).real
 
@@ -132,16 +134,16 @@ class MultivariateVonMises(IndependentVonMises):
         places = np.diag(np.arange(dim))
         places[first, second] = places[second, first] = dim + np.arange(len(first))
 
-        def curvature(points: Array) -> Array:
-            cos, sin = np.cos(points - mu), np.sin(points - mu)
+        def curvature(rows: Rows) -> Array:
+            cos, sin = np.cos(rows.points - mu), np.sin(rows.points - mu)
             matrix = np.zeros((dim + len(first),) * 2)
             for index, own in enumerate(places):
                 slopes = cos[:, [index]] * sin
                 slopes[:, index] = -sin[:, index]
-                matrix[np.ix_(own, own)] += slopes.T @ slopes
-            return np.vstack([matrix, 2 * np.r_[np.zeros(dim), (sin.T @ sin)[first, second]]])
+                matrix[np.ix_(own, own)] += rows.weighted(slopes).T @ slopes
+            return np.vstack([matrix, 2 * np.r_[np.zeros(dim), (rows.weighted(sin).T @ sin)[first, second]]])
 
-        moments = sample.total(curvature) / len(sample)
+        moments = sample.mean(curvature)
         matrix, target = moments[:-1], moments[-1] + np.r_[cosines, np.zeros(len(first))]
         held = cls(**{"mu": mu, "kappa": np.zeros(dim), "coupling": 0, **fixed})
         theta = np.r_[held.kappa, held.coupling[first, second]]

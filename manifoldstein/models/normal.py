@@ -12,6 +12,7 @@ from manifoldstein.models.built_in import BuiltIn, shape_error
 from manifoldstein.models.family import Neighbourhood
 from manifoldstein.models.likelihood import no_fit
 from manifoldstein.models.parameters import covariance_parameter, is_positive_definite, move_covariance
+from manifoldstein.models.weighting import mean_of, mean_products
 
 
 class Normal(BuiltIn):
@@ -59,9 +60,9 @@ class Normal(BuiltIn):
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        mean = fixed.get("mean", sample.total(lambda points: points.sum(axis=0)) / len(sample))
+        mean = fixed["mean"] if "mean" in fixed else mean_of(sample, np.asarray)
         mean = parameter(np.atleast_1d(mean), "mean", sample.manifold.shape)
-        cov = sample.total(lambda points: (points - mean).T @ (points - mean)) / len(sample)
+        cov = mean_products(sample, lambda points: points - mean)
         if "cov" not in fixed and not is_positive_definite(cov):
             raise no_fit(cls, "too few points, or a column that is constant or follows from the others")
         return cls(mean, fixed.get("cov", cov))

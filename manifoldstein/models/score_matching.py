@@ -16,6 +16,7 @@ from manifoldstein.arrays import (
     require_finite,
     whitener,
 )
+from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
@@ -25,22 +26,23 @@ from manifoldstein.models.model import Model, describe_parameters
 MOST_STEPS = 200
 
 
-def _in_chunks(points: Array) -> list[Array]:
-    return np.array_split(points, 1 + points.size // 100_000)
+def _in_chunks(rows: Rows) -> list[Rows]:
+    length = 1 + 100_000 // rows.points[0].size
+    return [rows.take(slice(start, start + length)) for start in range(0, len(rows), length)]
 
 
-def matching_terms(manifold: Manifold, values: Function, points: Array) -> tuple[Array, Array]:
-    """The gradient at each point, (n, q), of the objective ½|∇log p|² + Δlog p, and its curvature.
+def matching_terms(manifold: Manifold, values: Function, rows: Rows) -> tuple[Array, Array]:
+    """The gradient at each point, (n, q), of the objective ½|∇log p|² + Δlog p, and its total curvature.
 
     `values` gives log p in its first column and the derivatives of log p in the parameters in the
     others. The curvature, (q, q), is exact where log p is linear in the parameters.
     """
     terms, curvature = [], np.zeros(())
-    for chunk in _in_chunks(points):
-        gradient, laplacian = manifold.calculus(values, chunk)
+    for chunk in _in_chunks(rows):
+        gradient, laplacian = manifold.calculus(values, chunk.points)
         terms.append(laplacian[:, 1:] + np.einsum("nr,nrq->nq", gradient[:, :, 0], gradient[:, :, 1:]))
-        stacked = gradient[:, :, 1:].reshape(-1, laplacian.shape[1] - 1)
-        curvature = curvature + stacked.T @ stacked / len(points)
+        slopes = gradient[:, :, 1:]
+        curvature = curvature + np.tensordot(chunk.weighted(slopes), slopes, ((0, 1), (0, 1)))
     return np.concatenate(terms), curvature
 
 
@@ -99,14 +101,11 @@ class Family(ModelFamily):
         return np.column_stack([Member(self, theta).log_density_at(points), self._derivatives(theta, points)])
 
     def _objective(self, theta: Array, sample: Sample) -> float:
-        def total(points: Array) -> Array:
-            pairs = (
-                self.manifold.calculus(Member(self, theta).log_density_at, part)
-                for part in _in_chunks(points)
-            )
-            return np.asarray(sum(np.sum(gradient**2) / 2 + laplacian.sum() for gradient, laplacian in pairs))
+        def total(chunk: Rows) -> Array:
+            gradient, laplacian = self.manifold.calculus(Member(self, theta).log_density_at, chunk.points)
+            return chunk.total(np.sum(gradient[:, :, 0] ** 2, axis=1) / 2 + laplacian[:, 0])
 
-        return float(sample.total(total)) / len(sample)
+        return float(sample.mean(lambda rows: np.sum([total(chunk) for chunk in _in_chunks(rows)])))
 
     def _newton_step(self, theta: Array, sample: Sample) -> tuple[Array, float]:
         """A Gauss-Newton step, and its length in standard errors of the fit."""
@@ -124,12 +123,12 @@ class Family(ModelFamily):
                 "or its log density does not change with theta."
             )
 
-        def totals(points: Array) -> Array:
-            terms, curvature = matching_terms(self.manifold, partial(self._values, theta), points)
+        def totals(rows: Rows) -> Array:
+            terms, curvature = matching_terms(self.manifold, partial(self._values, theta), rows)
             require_finite(terms, "The log density's second derivative", "It must be smooth in x.")
-            return np.vstack([terms.sum(axis=0), curvature * len(points)])
+            return np.vstack([rows.total(terms), curvature])
 
-        means = sample.total(totals) / len(sample)
+        means = sample.mean(totals)
         # The cut-off leaves alone what the score cannot see, such as weights of far-apart modes.
         inverse = np.linalg.pinv(units.T @ means[1:] @ units, rcond=1e-8, hermitian=True)
         step = -inverse @ (means[0] @ units)
@@ -139,7 +138,7 @@ class Family(ModelFamily):
         theta = self.start
         Member(self, theta).check(sample)
         if sample.pieces:  # most steps need no more than the pilot
-            theta = cast(Member, self.estimate(Sample(self.manifold, sample.pilot))).theta
+            theta = cast(Member, self.estimate(sample.thinned(len(sample.pilot)))).theta
         with np.errstate(all="ignore"):
             objective = self._objective(theta, sample)
             for _ in range(MOST_STEPS):
@@ -167,7 +166,9 @@ class Family(ModelFamily):
         return Neighbourhood(len(theta), lambda step: Member(self, theta + (0.1 + np.abs(theta)) * step))
 
     def estimating_function(self, model: Model, points: Array) -> Array:
-        return matching_terms(self.manifold, partial(self._values, cast(Member, model).theta), points)[0]
+        return matching_terms(
+            self.manifold, partial(self._values, cast(Member, model).theta), Rows.of(points)
+        )[0]
 
 
 def _linear(statistics: Callable[[Any], Any], x: Any, theta: Array) -> Any:

@@ -14,6 +14,7 @@ from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.likelihood import maximize, no_fit
 from manifoldstein.models.parameters import angle_parameter, move_angle, move_size
 from manifoldstein.models.von_mises import VonMises
+from manifoldstein.models.weighting import mean_of, typical_points
 
 ORDERS = np.array([1, 2])
 
@@ -64,13 +65,13 @@ class GeneralizedVonMises(BuiltIn):
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        first, few = VonMises.estimate(sample, {}), sample.spread(1000)
+        first, few = VonMises.estimate(sample, {}), typical_points(sample, 1000)
         if fixed:
             starts = (cls([first.mu, first.mu + turn], [first.kappa, 0.1]) for turn in (0.1, np.pi / 2))
             return cls.searched(sample, fixed, *starts)
         if len(np.unique(wrap(few).round(12))) < 3:
             raise no_fit(cls, "they lie on two points")
-        means = sample.total(lambda points: _harmonics(points - first.mu).sum(axis=0)) / len(sample)
+        means = mean_of(sample, lambda points: _harmonics(points - first.mu))
 
         def likelihood(natural: Array) -> tuple[float, Array]:
             statistics = _harmonics(_nodes(np.hypot(natural[:2], natural[2:]))) - means

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot, spread_rows
+from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import TURNS, Orientations
@@ -15,6 +15,7 @@ from manifoldstein.models.family import ModelFamily
 from manifoldstein.models.likelihood import maximize, no_fit
 from manifoldstein.models.matrix_fisher import IsotropicMatrixFisher, MatrixFisher
 from manifoldstein.models.quadrics import bingham_integrals
+from manifoldstein.models.weighting import typical_points
 
 TRACE_FROM_SQUARES = np.array([3.0, -1, -1, -1])  # of a rotation, from its quaternion (w, x, y, z)
 
@@ -70,11 +71,12 @@ class SymmetricFisher(BuiltIn):
         from scipy.spatial.transform import Rotation  # slow to import
 
         manifold, points = Orientations(fixed["symmetry"]), np.asarray(sample.points)
-        rough = cls._rough(manifold, points[spread_rows(len(points), 500)], fixed)
+        rough = cls._rough(manifold, typical_points(sample, 500), fixed)
         relative = Rotation.from_matrix(rough.mean.T @ points).as_quat()
         # Multiplying quaternions by that of S is linear, so the rotations X·S are never stored.
         units = Rotation.from_quat(np.eye(4))
         products = np.stack([(units * turn).as_quat() for turn in Rotation.from_matrix(manifold.group)])
+        weights = (np.ones(len(points)) if sample.weights is None else sample.weights) / len(points)
         free = np.array(["mean" not in fixed] * 3 + ["kappa" not in fixed])
 
         def member(theta: Array) -> tuple[Array, float]:
@@ -87,10 +89,10 @@ class SymmetricFisher(BuiltIn):
             traces = 4 * cosines**2 - 4  # less the greatest, to keep digits
             log_mean, squares = bingham_integrals(kappa * (TRACE_FROM_SQUARES - 3))
             shares = softmax(kappa * traces, axis=1)
-            pull = np.einsum("sa,sab->b", (shares * cosines).T @ relative, products) * 8 / len(points)
+            pull = np.einsum("sa,sab->b", (shares * cosines).T * weights @ relative, products) * 8
             pull = quaternion[3] * (pull - quaternion * (pull @ quaternion))
-            by_kappa = row_dot(shares, traces).mean() + 4 * squares[1:].sum()
-            value = logsumexp(kappa * traces, axis=1).mean() - log_mean
+            by_kappa = row_dot(shares, traces) @ weights + 4 * squares[1:].sum()
+            value = logsumexp(kappa * traces, axis=1) @ weights - log_mean
             return value, kappa * np.r_[pull[:3], by_kappa] * free
 
         spread = np.diag(np.r_[[np.sqrt(8 * rough.kappa + 1)] * 3, 1])[free]

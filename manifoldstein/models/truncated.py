@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.region import Region
@@ -16,6 +17,7 @@ from manifoldstein.models.likelihood import NoFit
 from manifoldstein.models.model import Model
 from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
 from manifoldstein.models.score_matching import Family, Member, matching_terms
+from manifoldstein.models.weighting import typical_points
 
 
 class Truncated(Model):
@@ -82,7 +84,7 @@ class TruncatedFamily(ModelFamily):
         """From the fit that ignores the cut, in the coordinates of its neighbourhood."""
         space = self.region.base
         start = self.whole.estimate(sample.mapped(np.asarray, space))
-        near = self.whole.neighbourhood(start).standardized(sample.spread(1000))
+        near = self.whole.neighbourhood(start).standardized(typical_points(sample, 1000))
         if not near.size:
             return Truncated(start, self.region)
 
@@ -107,7 +109,7 @@ class TruncatedFamily(ModelFamily):
                 [cast(Truncated, model).whole.log_density_at(x), self.sensitivity(model, x)]
             )
 
-        return matching_terms(self.region, values, points)[0]
+        return matching_terms(self.region, values, Rows.of(points))[0]
 
 
 def truncate(model: Any, region: Region) -> Any:

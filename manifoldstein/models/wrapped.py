@@ -11,6 +11,7 @@ from manifoldstein.geometry.torus import Circle, wrap
 from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.likelihood import no_fit
 from manifoldstein.models.parameters import angle_parameter, move_angle, move_size
+from manifoldstein.models.weighting import typical_points
 
 
 class _Wrapped(BuiltIn):
@@ -24,7 +25,7 @@ class _Wrapped(BuiltIn):
     @classmethod
     def _resultant(cls, sample: Sample) -> tuple[float, float]:
         """The mean direction, and a mean resultant length from which a search can start."""
-        mean = np.exp(1j * sample.spread(5000)).mean()
+        mean = np.exp(1j * typical_points(sample, 5000)).mean()
         if abs(mean) > 1 - 1e-14:
             raise no_fit(cls, "they coincide")
         return float(np.angle(mean)), max(float(abs(mean)), 0.05)
@@ -63,7 +64,7 @@ class WrappedCauchy(_Wrapped):
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        few = sample.spread(5000)
+        few = typical_points(sample, 5000)
         if "rho" not in fixed and 2 * np.unique(wrap(few).round(12), return_counts=True)[1].max() >= len(few):
             raise no_fit(cls, "half of them or more are one point")
         # The median and the quartiles, since far points of this law sway the mean.

@@ -1,0 +1,41 @@
+"""A fit with whole-number weights is the fit to the rows written out."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import manifoldstein as ms
+from manifoldstein.data.sample import Sample
+from manifoldstein.models.family import as_family
+from scripts.families import TURN, cases
+from scripts.problems import NORTH
+
+CAP = ms.Region.cap(NORTH, 1.2)
+CASES = cases() | {
+    "vMF by minimum KSD": (
+        ms.VonMisesFisher(NORTH, 2),
+        ms.MinimumKSD(ms.VonMisesFisher, ms.GaussianKernel(1)),
+    ),
+    "SymmetricFisher": (ms.SymmetricFisher(TURN, 8, "O"), ms.SymmetricFisher.family(symmetry="O")),
+    "truncated": (ms.truncate(ms.VonMisesFisher(NORTH, 3), CAP), ms.truncate(ms.VonMisesFisher, CAP)),
+    "ExponentialFamily": (ms.VonMisesFisher(NORTH, 3), ms.ExponentialFamily(ms.Sphere(2), np.asarray)),
+    "ExponentialFamily, S⁴": (
+        ms.VonMisesFisher(np.eye(5)[0], 3),
+        ms.ExponentialFamily(ms.Sphere(4), np.asarray),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_whole_number_weights_give_the_fit_to_the_rows_written_out(name):
+    model, family = CASES[name]
+    family, manifold = as_family(family), model.manifold
+    points = manifold.pack(model.sample(150, rng=1))
+    first = manifold.embed(points)[:, 0]
+    counts = np.random.default_rng(2).integers(3, size=150) + 2 * (first > np.median(first))
+    weighted = family.fit_sample(Sample(manifold, points, weights=counts / counts.mean()))
+    written_out = family.fit(manifold.unpack(np.repeat(points, counts, axis=0)))
+    plain = family.fit(manifold.unpack(points))
+    expected = written_out.log_density_at(points)
+    assert_allclose(np.diff(weighted.log_density_at(points)), np.diff(expected), atol=0.01)
+    assert np.abs(np.diff(plain.log_density_at(points) - expected)).max() > 0.05
