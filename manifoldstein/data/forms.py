@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, flatten, row_dot
+from manifoldstein.arrays import Array, flatten, normalize, row_dot
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.projective import Projective
@@ -44,6 +44,10 @@ class Form(ABC):
     @abstractmethod
     def read(self, values: Array) -> tuple[Manifold, Array]:
         """The manifold and the points for rows of values."""
+
+    def to_points(self, values: Array) -> Array:
+        """The points of `read`. A row that is out of range or off length is projected, and not refused."""
+        return self.read(values)[1]
 
     @abstractmethod
     def write(self, points: Array) -> Array:
@@ -109,7 +113,7 @@ class TwoAngles(Form):
         return self.name not in ("latlon", "decinc")
 
     def read(self, values: Array) -> tuple[Manifold, Array]:
-        bearing, tilt = (values * self.radians).T[:: -1 if self.name == "latlon" else 1]
+        _, tilt = (values * self.radians).T[:: -1 if self.name == "latlon" else 1]
         least = -np.pi / 2 if self._pole_offset is None else 0
         for row in np.flatnonzero((tilt > np.pi / 2 + 1e-3) | (tilt < least - 1e-3))[:1]:
             role = self.roles[self.name != "latlon"]
@@ -119,13 +123,17 @@ class TwoAngles(Form):
                 f"to {self.turn / 4:.3g}. --columns must give the {' and then the '.join(self.roles)}; "
                 "if the value stands for none, name it with --missing.",
             )
+        return (Projective if self._is_axial else Sphere)(2), self.to_points(values)
+
+    def to_points(self, values: Array) -> Array:
+        bearing, tilt = (values * self.radians).T[:: -1 if self.name == "latlon" else 1]
         if self._pole_offset is not None:
             bearing, tilt = bearing + self._pole_offset, np.pi / 2 - tilt
         points = np.empty((len(values), 3))
         (north, east), (across, points[:, 2]) = _cos_sin(bearing), _cos_sin(tilt)
         np.multiply(across, north, out=points[:, 0])
         np.multiply(across, east, out=points[:, 1])
-        return (Projective if self._is_axial else Sphere)(2), points
+        return points
 
     def write(self, points: Array) -> Array:
         x, y, z = (np.where(points[:, 2:] < 0, -points, points) if self._is_axial else points).T
@@ -148,7 +156,15 @@ def _lengths(values: Array, any_length: bool) -> Array:
     return np.asarray(lengths)
 
 
+def _nonzero(values: Array) -> Array:
+    """Coarse rounding can leave a row of zeros, to which every unit vector is equally near."""
+    return np.where(values.any(axis=1, keepdims=True), values, np.eye(1, values.shape[1]))
+
+
 class Vectors(Form):
+    def to_points(self, values: Array) -> Array:
+        return normalize(_nonzero(values))
+
     def read(self, values: Array) -> tuple[Manifold, Array]:
         if values.shape[1] < 2:
             raise ValueError(f"{self.name} needs two columns or more. Choose them with --columns.")
@@ -169,16 +185,20 @@ class Rotations(Form):
         return "ZXZ" if self.name == "bunge" else self.name.removeprefix("euler-")
 
     def read(self, values: Array) -> tuple[Manifold, Array]:
+        if not self.angular:
+            _lengths(values, any_length=False)
+        return SpecialOrthogonal(3, self.symmetry), self.to_points(values)
+
+    def to_points(self, values: Array) -> Array:
         from scipy.spatial.transform import Rotation
 
         if not self.angular:
-            _lengths(values, any_length=False)
-            rotations = Rotation.from_quat(values, scalar_first=self.roles[0] == "w")
+            rotations = Rotation.from_quat(_nonzero(values), scalar_first=self.roles[0] == "w")
         elif self.name == "rotvec":
             rotations = Rotation.from_rotvec(values * self.radians)
         else:
             rotations = Rotation.from_euler(self._sequence, values * self.radians)
-        return SpecialOrthogonal(3, self.symmetry), rotations.as_matrix()
+        return np.asarray(rotations.as_matrix())
 
     def write(self, points: Array) -> Array:
         from scipy.spatial.transform import Rotation
@@ -195,7 +215,8 @@ class Rotations(Form):
 
 
 class Matrices(Form):
-    def read(self, values: Array) -> tuple[Manifold, Array]:
+    def _shaped(self, values: Array) -> tuple[Array, Array]:
+        """How far each matrix is from being orthonormal, and the matrices."""
         n, size = values.shape
         if self.name == "matrix":
             shapes = [values.reshape(n, d, d) for d in range(2, size) if d * d == size]
@@ -206,7 +227,15 @@ class Matrices(Form):
             raise ValueError(f"{size} columns cannot be read as a {self.name}. Choose them with --columns.")
         # Twelve numbers are three vectors of four or two of six, and only one reading is orthonormal.
         gaps = [np.abs(x.transpose(0, 2, 1) @ x - np.eye(x.shape[2])).max(axis=(1, 2)) / 2 for x in shapes]
-        gap, points = min(zip(gaps, shapes, strict=True), key=lambda pair: float(np.median(pair[0])))
+        return min(zip(gaps, shapes, strict=True), key=lambda pair: float(np.median(pair[0])))
+
+    def to_points(self, values: Array) -> Array:
+        _, points = self._shaped(values)
+        _, d, k = points.shape
+        return (SpecialOrthogonal(d) if d == k else Stiefel(d, k)).project(points)
+
+    def read(self, values: Array) -> tuple[Manifold, Array]:
+        gap, points = self._shaped(values)
         for row in np.flatnonzero(~(gap <= SLACK))[:1]:
             raise RowError(row, f"is off being orthonormal by {gap[row]:.3g}. Check the order of --columns.")
         _, d, k = points.shape

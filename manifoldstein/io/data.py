@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, require_finite
-from manifoldstein.data.forms import Angles, Form, Numbers, form_named
+from manifoldstein.data.forms import Angles, Form, Notation, Numbers, form_named
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sphere import Sphere, UnitVectors
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
 
 POINT_PARAMETERS = ("mu", "mean", "major")
+PER_POINT = ("points", "rows", "groups", "counts", "weights", "given")
 
 
 def _members(labels: Array) -> dict[str, Array]:
@@ -51,6 +52,11 @@ class Data:
     rows: Array  # of the points, among all the rows of the table or of their label
     total: int  # of those rows
     labels: Array | None  # of all the rows of the table
+    notation: Notation | None = None
+    counts: Array | None = None
+    weights: Array | None = None
+    given: Array | None = None
+    given_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.points)
@@ -73,8 +79,9 @@ class Data:
         )
 
     def take(self, rows: Array) -> Self:
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, points=self.points[rows], groups=groups, rows=self.rows[rows])
+        """Some of the points, with all that is known of each."""
+        known = {name: getattr(self, name) for name in PER_POINT}
+        return replace(self, **{name: part[rows] for name, part in known.items() if part is not None})
 
     def split(self) -> dict[str, Self]:
         """The data for each label of the column `by`, in the order of the file."""

@@ -21,6 +21,7 @@ from manifoldstein.io.columns import (
     settle_units,
 )
 from manifoldstein.io.data import Data, flipped
+from manifoldstein.io.digits import notation_of
 from manifoldstein.io.rows import Condition, labels_of
 from manifoldstein.io.table import Table, array_table
 from manifoldstein.io.text import text_table
@@ -91,6 +92,11 @@ def read(
     separator: str | None = None,
     skip: int = 0,
     encoding: str | None = None,
+    counts: str | None = None,
+    weights: str | None = None,
+    given: str | Sequence[str] | None = None,
+    resolution: float | str | Sequence[float] | None = None,
+    rounding: str | None = None,
 ) -> Data:
     """Read points from a text table, an xlsx workbook or an npy array.
 
@@ -144,7 +150,8 @@ def read(
     by_names, group_names = _listed(by), _listed(groups)
     as_text = [*by_names, *group_names, *(c.column for c in map(Condition.parse, conditions) if c.on_text)]
     table = _table(content, written, sheet, encoding, separator, skip, codes, as_text)
-    chosen = choose_columns(table, written, _listed(columns), set(map(table.header.find, as_text)))
+    beside = [table.header.find(name) for name in [*_listed(given), *_listed(counts), *_listed(weights)]]
+    chosen = choose_columns(table, written, _listed(columns), {*map(table.header.find, as_text), *beside})
     labels, replicates = (labels_of(table, names) if names else None for names in (by_names, group_names))
     rows, total, left_out = _select(
         table, conditions, [each for each in (labels, replicates) if each is not None]
@@ -159,6 +166,8 @@ def read(
         if role in HEMISPHERES:
             values[:, index] *= hemisphere_signs(table, chosen[index], rows, role, values[:, index])
     incomplete = np.isnan(values).any(axis=1)
+    for column in beside:
+        incomplete |= np.isnan(numbers(table, column, rows, None, codes)[0])
     if incomplete.any():
         rows, values = rows[~incomplete], values.T.compress(~incomplete, axis=1).T
     left_out = {
@@ -184,6 +193,13 @@ def read(
     some = values[:: 1 + len(values) // 1000]
     if isinstance(written, Vectors) and np.abs(row_dot(some, some) - 1).max() > 2 * SLACK:
         notes.append("each row divided by its length")
+        notation = None
+    else:
+        notation = notation_of(written, values, resolution, rounding, any(marked))
+
+    def column_of(name: str) -> Array:
+        return numbers(table, table.header.find(name), rows, None, codes)[0]
+
     data = Data(
         points=np.ascontiguousarray(points),
         manifold=manifold,
@@ -196,5 +212,10 @@ def read(
         rows=rows,
         total=total,
         labels=labels,
+        notation=notation,
+        counts=column_of(counts) if counts else None,
+        weights=column_of(weights) if weights else None,
+        given=np.column_stack([column_of(name) for name in _listed(given)]) if given else None,
+        given_names=tuple(table.header.name(table.header.find(name)) for name in _listed(given)),
     )
     return flipped(data) if flip else data
