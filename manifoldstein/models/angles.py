@@ -1,7 +1,9 @@
-"""Quadrature and exact draws for a smooth density of one angle.
+"""Fast sines, quadrature and exact draws for a smooth density of one angle.
 
 `curvature` bounds the second derivative of minus its log, and sets how fine a grid must be.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,48 @@ from manifoldstein.arrays import Array, Function
 from manifoldstein.models.sampling import accept_until
 
 MOST_CURVATURE = 1e10
+FEW_DRAWS = 1000  # NumPy's own sampler is faster for so few
+
+
+def from_half_tangents(tangents: Array) -> tuple[Array, Array]:
+    """1 - cos θ and sin θ, from tan(θ/2)."""
+    sines = 2 * tangents / (1 + tangents * tangents)
+    return sines * tangents, sines
+
+
+def versine_and_sine(angles: Array) -> tuple[Array, Array]:
+    """1 - cos θ and sin θ. NumPy's tangent is several times faster than its sine, and keeps small angles."""
+    return from_half_tangents(np.tan(angles / 2))
+
+
+def turned(angles: Any, tangents: Array) -> Array:
+    """angles + θ in [-π, π], from tan(θ/2)."""
+    own = np.tan(np.divide(angles, 2))
+    with np.errstate(divide="ignore"):
+        return np.asarray(2 * np.arctan((own + tangents) / (1 - own * tangents)))
+
+
+def draw_half_tangents(kappa: Any, n: int, rng: np.random.Generator) -> Array:
+    """n values of tan(θ/2) under exp(κ·cos θ), for one κ or n, by rejection from a wrapped Cauchy law."""
+    b = 1 / (2 * kappa + np.sqrt(4 * kappa * kappa + 1))
+    cauchy = np.tan(np.pi * (rng.random(n) - 0.5))
+    tangents = np.sqrt(b) * cauchy
+    stretch = 1 / (1 + tangents * tangents)
+    ratio = np.exp(2 * kappa * (stretch - 1 / (1 + b))) * (1 + b) / 2 * (1 + cauchy * cauchy) * stretch
+    rejected = np.flatnonzero(rng.random(n) > ratio)
+    again = kappa[rejected] if np.ndim(kappa) else kappa
+    if len(rejected) > FEW_DRAWS:
+        tangents[rejected] = draw_half_tangents(again, len(rejected), rng)
+    else:
+        tangents[rejected] = np.tan(rng.vonmises(0, again, len(rejected)) / 2)
+    return np.asarray(tangents)
+
+
+def draw_von_mises(mu: Any, kappa: Any, n: int, rng: np.random.Generator) -> Array:
+    """n angles. Each parameter is one number, or n."""
+    if n <= FEW_DRAWS:
+        return rng.vonmises(mu, kappa, n)
+    return turned(mu, draw_half_tangents(kappa, n, rng))
 
 
 def half_turn_nodes(curvature: float) -> Array:

@@ -7,10 +7,11 @@ import numpy as np
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
 from manifoldstein.data.rows import Rows
-from manifoldstein.data.sample import Sample
+from manifoldstein.data.sample import MOST_EMBEDDED, Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.projective import Projective
-from manifoldstein.models.built_in import BuiltIn, FromMeans, vector_length
+from manifoldstein.models.built_in import BuiltIn, FromMeans, too_wide, vector_length
+from manifoldstein.models.columns import pair_products
 from manifoldstein.models.likelihood import no_fit
 from manifoldstein.models.parameters import (
     covariance_parameter,
@@ -29,14 +30,16 @@ LEAST_SCATTER = 1e-13  # along an axis; less is round-off
 
 def quadratic_terms(points: Array) -> Array:
     """The products of a unit vector's coordinates, but for the last square, which follows from the others."""
-    rows, columns = np.triu_indices(points.shape[1])
-    return np.asarray(points[:, rows[:-1]] * points[:, columns[:-1]])
+    return pair_products(points.T)[:-1].T
 
 
 class _OnAxes(BuiltIn):
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
-        return Projective(vector_length(cls, shape) - 1)
+        length = vector_length(cls, shape)
+        if length**2 > MOST_EMBEDDED:
+            raise too_wide(cls, length, int(MOST_EMBEDDED**0.5))
+        return Projective(length - 1)
 
 
 class Bingham(_OnAxes, FromMeans):

@@ -6,9 +6,22 @@ import numpy as np
 from scipy.special import gammaln, hyp0f1, i0e, i1e, ive
 
 from manifoldstein.arrays import Array
+from manifoldstein.models.angles import draw_half_tangents, from_half_tangents
 from manifoldstein.models.likelihood import NoFit
 
 COINCIDENT = 1 - 1e-14  # a mean cosine that only round-off keeps from 1
+
+
+def _at_high_order(order: float, kappa: Array) -> Array:
+    """`log_mean_exp` by Debye's expansion of the Bessel function (DLMF 10.41.3)."""
+    root = np.hypot(order, kappa)
+    square = (order / root) ** 2
+    first = (3 - 5 * square) / 24
+    second = (81 - 462 * square + 385 * square**2) / 1152
+    third = (30375 - 369603 * square + 765765 * square**2 - 425425 * square**3) / 414720
+    series = np.log1p(first / root + second / root**2 + third / root**3)
+    leading = order**2 / (root + kappa) - order * np.log((order + root) / 2) - np.log(2 * np.pi * root) / 2
+    return np.asarray(gammaln(order + 1) + leading + series)
 
 
 def log_mean_exp(d: int, kappa: Any) -> Array:
@@ -16,12 +29,17 @@ def log_mean_exp(d: int, kappa: Any) -> Array:
     kappa, order = np.atleast_1d(kappa).astype(float), d / 2 - 1
     if d == 2:
         return np.asarray(np.log(i0e(kappa)))
+    if d == 3:
+        doubled = np.maximum(2 * kappa, 1e-100)
+        return np.asarray(np.log(-np.expm1(-doubled) / doubled))
     with np.errstate(all="ignore"):
         scaled = ive(order, kappa)
         # ive underflows at high order and small κ, and gives up at huge κ.
         limit = -np.log(2 * np.pi * kappa) / 2 - (4 * order**2 - 1) / (8 * kappa)
         result = np.where(kappa > 1e8, limit, np.log(scaled)) + gammaln(d / 2) - order * np.log(kappa / 2)
-    small = (kappa < 1e-3) | (scaled < 1e-280)
+    small = kappa < 1e-3
+    if (underflows := (scaled < 1e-280) & ~small).any():
+        result[underflows] = _at_high_order(order, kappa[underflows])
     result[small] = np.log(hyp0f1(d / 2, kappa[small] ** 2 / 4)) - kappa[small]
     return np.asarray(result)
 
@@ -63,6 +81,8 @@ def draw_versines(d: int, kappa: Any, n: int, rng: np.random.Generator) -> Array
     if d == 3:
         kappa = np.maximum(kappa, 1e-100)
         return np.asarray(np.log1p(rng.random(n) * np.expm1(-2 * kappa)) / -kappa)
+    if d == 2:
+        return from_half_tangents(draw_half_tangents(kappa, n, rng))[0]
     versines, pending, dim = np.empty(n), np.arange(n), d - 1
     while len(pending):
         k = kappa[pending] if np.ndim(kappa) else kappa

@@ -8,8 +8,16 @@ from scipy.special import i0e, i1e
 from manifoldstein.arrays import Array, parameter
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.torus import Torus, wrap
-from manifoldstein.models.angles import draw_angles, half_turn_nodes, log_mean_and_weights
+from manifoldstein.models.angles import (
+    draw_angles,
+    draw_von_mises,
+    half_turn_nodes,
+    log_mean_and_weights,
+    turned,
+    versine_and_sine,
+)
 from manifoldstein.models.built_in import FromMeans
+from manifoldstein.models.columns import in_blocks
 from manifoldstein.models.likelihood import NoFit, maximize, no_fit
 from manifoldstein.models.parameters import angle_parameter, move_angle, move_real, move_size
 
@@ -34,13 +42,14 @@ class _TwoAngles(FromMeans):
     @classmethod
     def _link(cls, angle: Array) -> Array:
         """The pull on the second angle, as a complex number, that a coupling of 1 gives."""
-        return np.asarray(cls.mix.sum() * np.cos(angle) + 1j * (cls.mix[0] - cls.mix[1]) * np.sin(angle))
+        versine, sine = versine_and_sine(angle)
+        return np.asarray(cls.mix.sum() * (1 - versine) + 1j * (cls.mix[0] - cls.mix[1]) * sine)
 
     @classmethod
     def _log_marginal(cls, angle: Array, sizes: Array) -> Array:
         """The density with the second angle averaged out, at offsets of the first from its mu."""
         pull = np.abs(sizes[1] + sizes[2] * cls._link(angle))
-        return np.asarray(sizes[0] * (np.cos(angle) - 1) + np.log(i0e(pull)) + pull - sizes[1])
+        return np.asarray(np.log(i0e(pull)) + pull - sizes[1] - sizes[0] * versine_and_sine(angle)[0])
 
     @classmethod
     def _integrals(cls, sizes: Array) -> tuple[float, Array]:
@@ -59,22 +68,34 @@ class _TwoAngles(FromMeans):
         by_mu = waves.imag * np.r_[theta[2:4], theta[4] * cls.mix] @ HARMONICS[:4]
         return np.column_stack([by_mu, waves.real[:, :2] - 1, waves.real[:, 2:] @ cls.mix])
 
-    def _derivatives_at(self, points: Array) -> Array:
-        turns = np.exp(1j * (points - self.mu)).T
-        waves = np.column_stack([*turns, turns[0] * turns[1].conj(), turns[0] * turns[1]])
-        return self._derivatives(self._theta, waves)
+    def _offsets(self, points: Array) -> tuple[Array, Array]:
+        """1 - cos and sin of x - mu, each (2, n)."""
+        return versine_and_sine(np.subtract(points.T, self.mu[:, None], order="C"))
+
+    def _coupled(self, versines: Array, sines: Array) -> Array:
+        """What the coupling multiplies."""
+        by_cosines, by_sines = self.mix.sum(), self.mix[0] - self.mix[1]
+        return np.asarray(by_cosines * (1 - versines[0]) * (1 - versines[1]) + by_sines * sines[0] * sines[1])
+
+    def _scores(self, versines: Array, sines: Array) -> Array:
+        by_cosines, by_sines = self.coupling * self.mix.sum(), self.coupling * (self.mix[0] - self.mix[1])
+        cosines = 1 - versines
+        pulls = self.kappa[:, None] + by_cosines * cosines[::-1]
+        return np.asarray(by_sines * cosines * sines[::-1] - pulls * sines)
 
     def log_density_at(self, points: Array) -> Array:
-        return np.asarray(self._derivatives_at(points)[:, 2:] @ self._theta[2:])
+        versines, sines = self._offsets(points)
+        return np.asarray(self.coupling * self._coupled(versines, sines) - self.kappa @ versines)
 
     def score_at(self, points: Array) -> Array:
-        return -self._derivatives_at(points)[:, :2]
+        return in_blocks(lambda block: self._scores(*self._offsets(block)).T, points)
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
         curvature = self.kappa[0] + abs(self.coupling)
         first = draw_angles(lambda angle: self._log_marginal(angle, self._theta[2:]), curvature, n, rng)
         pull = self.kappa[1] + self.coupling * self._link(first)
-        return wrap(self.mu + np.column_stack([first, rng.vonmises(np.angle(pull), np.abs(pull))]))
+        second = draw_von_mises(self.mu[1] + np.angle(pull), np.abs(pull), n, rng)
+        return np.column_stack([turned(self.mu[0], np.tan(first / 2)), second])
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
@@ -82,7 +103,8 @@ class _TwoAngles(FromMeans):
 
     @classmethod
     def statistics(cls, points: Array) -> Array:
-        first, second = np.exp(1j * points).T
+        versines, sines = versine_and_sine(points.T)
+        first, second = 1 - versines + 1j * sines
         waves = np.column_stack([first, second, first * second.conj(), first * second, first**2, second**2])
         return waves.view(float)
 
@@ -144,8 +166,9 @@ class _TwoAngles(FromMeans):
         return cls(mu, np.abs(theta[2:4]), theta[4] * (-1) ** negative.sum())
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
-        columns = np.split(self._derivatives_at(points), [2, 4], axis=1)
-        return dict(zip(self.parameter_names, columns, strict=True))
+        versines, sines = self._offsets(points)
+        by_mu, by_coupling = -self._scores(versines, sines), self._coupled(versines, sines)
+        return {"mu": by_mu.T, "kappa": -versines.T, "coupling": by_coupling}
 
 
 class BivariateVonMises(_TwoAngles):

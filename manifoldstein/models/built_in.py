@@ -148,8 +148,8 @@ class BuiltInFamily(ModelFamily):
         return model
 
     def _free(self, columns: dict[str, Array], rows: int) -> Array:
-        free = [values for name, values in columns.items() if name not in self.fixed]
-        return np.column_stack([np.empty((rows, 0)), *free])
+        free = [values.T for name, values in columns.items() if name not in self.fixed]
+        return np.vstack([np.empty((0, rows)), *free]).T
 
     def sensitivity(self, model: Model, points: Array) -> Array:
         return self._free(cast(BuiltIn, model).sensitivities(points), len(points))
@@ -170,6 +170,13 @@ def require_manifold(model: Model, manifold: Manifold) -> None:
 def shape_error(kind: type, expected: str, shape: tuple[int, ...]) -> ValueError:
     found = str(("n", *shape)).replace("'", "")
     return ValueError(f"{kind.__name__} takes a sample of shape {expected}, not {found}.")
+
+
+def too_wide(kind: type, columns: int, most: int) -> ValueError:
+    return ValueError(
+        f"{kind.__name__} can be fitted to at most {most:,} columns, not {columns:,}. A sample has one point "
+        "a row: if these data have one a column, pass x.T."
+    )
 
 
 def vector_length(kind: type, shape: tuple[int, ...]) -> int:

@@ -6,23 +6,21 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import betaln
 
-from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
+from manifoldstein.arrays import Array, flatten, parameter
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.coefficients import frame_tangent
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel, orthogonal_part
-from manifoldstein.models.bessel import COINCIDENT, concentration, draw_versines, log_mean_exp, mean_cosine
+from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel
+from manifoldstein.models.bessel import COINCIDENT, concentration, log_mean_exp, mean_cosine
 from manifoldstein.models.built_in import FromMeans, shape_error
+from manifoldstein.models.frame_draws import DIAGONAL_FROM_SQUARES, draw_frames
 from manifoldstein.models.likelihood import maximize, no_fit
 from manifoldstein.models.parameters import move_real, move_size
-from manifoldstein.models.quadrics import bingham_integrals, draw_bingham, fit_exponents
-from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
-from manifoldstein.models.von_mises import draw_around
+from manifoldstein.models.quadrics import bingham_integrals, fit_exponents
+from manifoldstein.models.sampling import SamplingError, draw_from_density
 from manifoldstein.models.weighting import mean_products
 
-# The diagonal of a rotation is this matrix times the squares of its quaternion (w, x, y, z).
-DIAGONAL_FROM_SQUARES = np.array([[1.0, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
 _GAUSS_LEGENDRE = np.polynomial.legendre.leggauss(48)
 
 
@@ -33,12 +31,6 @@ def _signed_svd(matrix: Array) -> tuple[Array, Array, Array]:
         left[:, -1] *= -1
         values[-1] *= -1
     return left, values, right
-
-
-def _rotations(quaternions: Array) -> Array:
-    w, vector = quaternions[:, 0, None, None], quaternions[:, 1:]
-    cross = np.cross(np.eye(3), vector[:, None, :])
-    return np.asarray((2 * w**2 - 1) * np.eye(3) + 2 * (vector[:, :, None] * vector[:, None, :] + w * cross))
 
 
 def _two_column_integrals(d: int, values: Array) -> tuple[float, Array]:
@@ -94,25 +86,6 @@ def _matching_equations(sample: Sample) -> tuple[Array, Array]:
     return projector, (d - (k + 1) / 2) * sample.mean(MatrixFisher.totals)
 
 
-def _propose_columns(d: int, values: Array, count: int, rng: np.random.Generator) -> Array:
-    """Hoff's rejection sampler for exp(Σ valuesⱼ·Xⱼⱼ): each column is von Mises-Fisher given the earlier."""
-    columns: list[Array] = []
-    log_ratio = np.zeros(count)
-    for index, value in enumerate(values[: d - 1]):
-        pull = orthogonal_part(np.tile(np.eye(d)[index], (count, 1)), columns)
-        kappa, mean = value * np.sqrt(row_dot(pull, pull)), normalize(pull)
-        directions = orthogonal_part(rng.standard_normal((count, d)), [*columns, mean] * 2)
-        columns.append(draw_around(mean, directions, draw_versines(d - index, kappa, count, rng)))
-        if index:
-            log_ratio += log_mean_exp(d - index, kappa) + kappa - log_mean_exp(d - index, value) - value
-    if len(values) == d:  # the handedness fixes the last column
-        last = normalize(orthogonal_part(rng.standard_normal((count, d)), columns * 2))
-        last *= np.sign(np.linalg.det(np.stack([*columns, last], axis=2)))[:, None]
-        columns.append(last)
-        log_ratio += values[-1] * last[:, -1] - abs(values[-1])
-    return np.asarray(np.stack(columns, axis=2)[log_ratio > -rng.standard_exponential(count)])
-
-
 class MatrixFisher(FromMeans):
     """exp(tr(FᵀX)), on SO(d) when F is square and otherwise on a Stiefel manifold.
 
@@ -149,15 +122,10 @@ class MatrixFisher(FromMeans):
         return np.tile(self.F, (len(points), 1, 1))
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
-        d, k = self.F.shape
-        if d == 3:
-            frames = _rotations(draw_bingham(self._values @ DIAGONAL_FROM_SQUARES[:k], n, rng))[:, :, :k]
-        else:
-            try:
-                frames = accept_until(n, lambda count: _propose_columns(d, self._values, count, rng))
-            except SamplingError:
-                return draw_from_density(self.manifold, self.log_density_at, n, rng, hints)
-        return np.asarray(flatten(frames) @ np.kron(self._left.T, self._right)).reshape(n, d, k)
+        try:
+            return draw_frames(self._left, self._values, self._right, n, rng)
+        except SamplingError:
+            return draw_from_density(self.manifold, self.log_density_at, n, rng, hints)
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:

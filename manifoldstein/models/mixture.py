@@ -8,6 +8,7 @@ import numpy as np
 from manifoldstein.arrays import Array, flatten, parameter, positive_integer
 from manifoldstein.data.sample import Sample
 from manifoldstein.models.built_in import BuiltInFamily, FromMeans
+from manifoldstein.models.columns import log_sums_and_shares
 from manifoldstein.models.em import most_likely_totals
 from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
 from manifoldstein.models.model import Model
@@ -65,13 +66,11 @@ class Mixture(Model):
             return np.asarray(np.stack(terms) + np.log(self.weights)[:, None])
 
     def log_density_at(self, points: Array) -> Array:
-        return np.asarray(np.logaddexp.reduce(self._log_terms(points)))
+        return log_sums_and_shares(self._log_terms(points))[0]
 
     def shares(self, points: Array) -> Array:
         """The chance that each point came from each component, (k, n)."""
-        terms = self._log_terms(points)
-        terms = np.exp(terms - terms.max(axis=0))
-        return np.asarray(terms / terms.sum(axis=0))
+        return log_sums_and_shares(self._log_terms(points))[1]
 
     def score_at(self, points: Array) -> Array:
         scores = np.stack([flatten(part.score_at(points)) for part in self.components])

@@ -9,9 +9,18 @@ from manifoldstein.arrays import Array, parameter, row_dot
 from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.torus import Torus, wrap
+from manifoldstein.geometry.torus import Torus
+from manifoldstein.models.angles import (
+    FEW_DRAWS,
+    draw_half_tangents,
+    draw_von_mises,
+    from_half_tangents,
+    turned,
+    versine_and_sine,
+)
 from manifoldstein.models.bessel import concentration, log_mean_exp, mean_cosine
-from manifoldstein.models.built_in import BuiltIn, shape_error
+from manifoldstein.models.built_in import BuiltIn, shape_error, too_wide
+from manifoldstein.models.columns import CACHED, in_blocks, pair_products
 from manifoldstein.models.likelihood import no_fit
 from manifoldstein.models.parameters import (
     angle_parameter,
@@ -21,8 +30,8 @@ from manifoldstein.models.parameters import (
     symmetric_parameter,
 )
 from manifoldstein.models.sampling import draw_from_density, estimate_log_normalizer
-from manifoldstein.models.weighting import mean_of
 
+MOST_ANGLES = 140  # the equations of a fit then take 800 MB
 MOST_CONTRACTION = 0.95  # a sweep of Gibbs sampling must shrink the error to this share or less
 
 
@@ -40,14 +49,27 @@ class IndependentVonMises(BuiltIn):
     def log_normalizer(self) -> float:
         return float(log_mean_exp(2, self.kappa).sum())
 
+    def _offsets(self, points: Array) -> tuple[Array, Array]:
+        """1 - cos and sin of x - mu."""
+        return versine_and_sine(points - self.mu)
+
+    def _log_density_from(self, versines: Array, sines: Array) -> Array:
+        return np.asarray(-(versines @ self.kappa))
+
+    def _score_from(self, versines: Array, sines: Array) -> Array:
+        return np.asarray(-self.kappa * sines)
+
     def log_density_at(self, points: Array) -> Array:
-        return np.asarray((np.cos(points - self.mu) - 1) @ self.kappa)
+        return in_blocks(lambda block: self._log_density_from(*self._offsets(block)), points)
 
     def score_at(self, points: Array) -> Array:
-        return np.asarray(-self.kappa * np.sin(points - self.mu))
+        return in_blocks(lambda block: self._score_from(*self._offsets(block)), points)
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
-        return rng.vonmises(self.mu, self.kappa, (n, len(self.mu)))
+        if n <= FEW_DRAWS:
+            return rng.vonmises(self.mu, self.kappa, (n, len(self.mu)))
+        angles = [draw_von_mises(mu, kappa, n, rng) for mu, kappa in zip(self.mu, self.kappa, strict=True)]
+        return np.ascontiguousarray(np.transpose(angles))
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
@@ -58,7 +80,10 @@ class IndependentVonMises(BuiltIn):
     @staticmethod
     def _directions(sample: Sample, fixed: dict[str, Any]) -> tuple[Array, Array]:
         """The mean directions, and the mean cosines about them."""
-        resultants = mean_of(sample, np.cos) + 1j * mean_of(sample, np.sin)
+        means = sample.mean(
+            lambda rows: np.array([rows.total(part) for part in versine_and_sine(rows.points)])
+        )
+        resultants = 1 - means[0] + 1j * means[1]
         mu = angle_parameter(fixed.get("mu", np.angle(resultants)), "mu", resultants.shape)
         return mu, (resultants * np.exp(-1j * mu)).real
 
@@ -68,7 +93,8 @@ class IndependentVonMises(BuiltIn):
         return cls(mu, fixed["kappa"] if "kappa" in fixed else [concentration(2, each) for each in cosines])
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
-        return {"mu": -self.score_at(points), "kappa": np.cos(points - self.mu)}
+        cosines = in_blocks(lambda block: 1 - self._offsets(block)[0], points)
+        return {"mu": -self.score_at(points), "kappa": cosines}
 
 
 def _move_coupling(value: Array, step: Array) -> Array:
@@ -96,13 +122,11 @@ class MultivariateVonMises(IndependentVonMises):
     def log_normalizer(self) -> float:
         return estimate_log_normalizer(self.manifold, self.log_density_at)
 
-    def log_density_at(self, points: Array) -> Array:
-        sin = np.sin(points - self.mu)
-        return np.asarray(super().log_density_at(points) + row_dot(sin @ self.coupling, sin) / 2)
+    def _log_density_from(self, versines: Array, sines: Array) -> Array:
+        return np.asarray(row_dot(sines @ self.coupling, sines) / 2 - versines @ self.kappa)
 
-    def score_at(self, points: Array) -> Array:
-        cos, sin = np.cos(points - self.mu), np.sin(points - self.mu)
-        return np.asarray(cos * (sin @ self.coupling) - self.kappa * sin)
+    def _score_from(self, versines: Array, sines: Array) -> Array:
+        return np.asarray((1 - versines) * (sines @ self.coupling) - self.kappa * sines)
 
     @cached_property
     def _contraction(self) -> float:
@@ -118,16 +142,24 @@ class MultivariateVonMises(IndependentVonMises):
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
         if not self.has_sampler:
             return draw_from_density(self.manifold, self.log_density_at, n, rng, hints)
-        offsets, sines = np.zeros((2, len(self.mu), n))
+        counts = np.diff(np.r_[0:n:CACHED, n])
+        return np.vstack([self._gibbs_sweeps(int(count), rng) for count in counts])
+
+    def _gibbs_sweeps(self, n: int, rng: np.random.Generator) -> Array:
+        tangents, sines = np.zeros((2, len(self.mu), n))  # of half of x - mu, and of x - mu
         for _ in range(1 + int(np.log(1e-3) / np.log(max(self._contraction, 1e-4)))):
             for index, (kappa, row) in enumerate(zip(self.kappa, self.coupling, strict=True)):
                 pull = row @ sines
-                offsets[index] = rng.vonmises(np.arctan2(pull, kappa), np.hypot(pull, kappa))
-                sines[index] = np.sin(offsets[index])
-        return wrap(self.mu + offsets.T)
+                length = np.sqrt(pull * pull + kappa**2)
+                centre, offset = pull / (length + kappa + 1e-300), draw_half_tangents(length, n, rng)
+                tangents[index] = (centre + offset) / (1 - centre * offset)
+                sines[index] = from_half_tangents(tangents[index])[1]
+        return turned(self.mu, np.ascontiguousarray(tangents.T))
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+        if sample.manifold.dim > MOST_ANGLES:
+            raise too_wide(cls, sample.manifold.dim, MOST_ANGLES)
         mu, cosines = cls._directions(sample, fixed)
         dim, (first, second) = len(mu), np.triu_indices(len(mu), 1)
         # The score in angle i is linear in (kappaᵢ, couplingᵢ). `places` finds these among the unknowns.
@@ -154,12 +186,13 @@ class MultivariateVonMises(IndependentVonMises):
         return cls(mu, np.maximum(theta[:dim], 0), theta[places] * (1 - np.eye(dim)))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
-        sin, (first, second) = np.sin(points - self.mu), np.triu_indices(len(self.mu), 1)
-        return super().sensitivities(points) | {"coupling": sin[:, first] * sin[:, second]}
+        return super().sensitivities(points) | {"coupling": pair_products(self._offsets(points)[1].T, 1).T}
 
     def estimating_functions(self, points: Array) -> dict[str, Array]:
-        cos, sin, score = np.cos(points - self.mu), np.sin(points - self.mu), self.score_at(points)
+        versines, sin = self._offsets(points)
+        cos, score = 1 - versines, self._score_from(versines, sin)
         first, second = np.triu_indices(len(self.mu), 1)
         flow = score * cos - sin
-        by_coupling = flow[:, first] * sin[:, second] + flow[:, second] * sin[:, first]
+        flows, sines = np.ascontiguousarray(flow.T), np.ascontiguousarray(sin.T)
+        by_coupling = (flows[first] * sines[second] + flows[second] * sines[first]).T
         return {"mu": sin, "kappa": cos + score * sin, "coupling": by_coupling}

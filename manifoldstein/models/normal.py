@@ -8,11 +8,14 @@ from manifoldstein.arrays import Array, parameter, row_dot
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.models.built_in import BuiltIn, shape_error
+from manifoldstein.models.built_in import BuiltIn, shape_error, too_wide
+from manifoldstein.models.columns import pair_products
 from manifoldstein.models.family import Neighbourhood
 from manifoldstein.models.likelihood import no_fit
 from manifoldstein.models.parameters import covariance_parameter, is_positive_definite, move_covariance
 from manifoldstein.models.weighting import mean_of, mean_products
+
+MOST_COLUMNS = 10_000  # a covariance matrix then takes 800 MB
 
 
 class Normal(BuiltIn):
@@ -60,14 +63,21 @@ class Normal(BuiltIn):
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+        if sample.manifold.dim > MOST_COLUMNS:
+            raise too_wide(cls, sample.manifold.dim, MOST_COLUMNS)
         mean = fixed["mean"] if "mean" in fixed else mean_of(sample, np.asarray)
         mean = parameter(np.atleast_1d(mean), "mean", sample.manifold.shape)
+        if "cov" in fixed:
+            return cls(mean, fixed["cov"])
+        if len(sample) < len(mean):
+            raise no_fit(
+                cls, f"too few points, {len(sample):,}, for {len(mean):,} columns (a point is a row)"
+            )
         cov = mean_products(sample, lambda points: points - mean)
-        if "cov" not in fixed and not is_positive_definite(cov):
+        if not is_positive_definite(cov):
             raise no_fit(cls, "too few points, or a column that is constant or follows from the others")
-        return cls(mean, fixed.get("cov", cov))
+        return cls(mean, cov)
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
         standard = self._standardize(points)
-        rows, columns = np.triu_indices(len(self.mean))
-        return {"mean": standard, "cov": standard[:, rows] * standard[:, columns]}
+        return {"mean": standard, "cov": pair_products(standard.T).T}

@@ -6,7 +6,7 @@ They serve the Watson, Bingham, Kent and Fisher-Bingham laws and, through quater
 import numpy as np
 from scipy.special import gammaln
 
-from manifoldstein.arrays import Array, normalize
+from manifoldstein.arrays import Array
 from manifoldstein.models.likelihood import maximize
 from manifoldstein.models.sampling import accept_until
 
@@ -80,14 +80,22 @@ def fit_exponents(squares: Array, basis: Array) -> Array:
 def _propose_bingham(gaps: Array, count: int, rng: np.random.Generator) -> Array:
     """By rejection from an angular Gaussian, the envelope of Kent, Ganeiber and Mardia (2018)."""
     saddle, half = _saddle(gaps), len(gaps) / 2
-    points = normalize(rng.standard_normal((count, len(gaps))) / np.sqrt(saddle + gaps))
-    level = saddle + points**2 @ gaps
-    return np.asarray(points[level - half - half * np.log(level / half) < rng.standard_exponential(count)])
+    columns = rng.standard_normal((len(gaps), count))
+    squares = columns * columns
+    lengths = 1 / (saddle + gaps) @ squares
+    level = np.ones(len(gaps)) @ squares / lengths
+    kept = np.flatnonzero(level - half - half * np.log(level / half) < rng.standard_exponential(count))
+    return np.asarray(columns.take(kept, axis=1) / np.sqrt(np.outer(saddle + gaps, lengths[kept]))).T
 
 
 def draw_bingham(exponents: Array, n: int, rng: np.random.Generator) -> Array:
     """Unit vectors with density exp(Σ aᵢxᵢ²)."""
     return accept_until(n, lambda count: _propose_bingham(exponents.max() - exponents, count, rng))
+
+
+def _log_cosh(t: Array) -> Array:
+    """But for a constant."""
+    return np.asarray(np.abs(t) - np.log1p(np.tanh(np.abs(t))))
 
 
 def draw_fisher_bingham(linear: Array, quadratic: Array, n: int, rng: np.random.Generator) -> Array:
@@ -102,8 +110,9 @@ def draw_fisher_bingham(linear: Array, quadratic: Array, n: int, rng: np.random.
     def propose(count: int) -> Array:
         points = _propose_bingham(exponents.max() - exponents, count, rng) @ axes.T
         t = points @ linear
-        slack = np.logaddexp(touch, -touch) + slope * (t**2 - touch**2) - np.logaddexp(t, -t)
-        points *= np.where(rng.logistic(size=len(t)) < 2 * t, 1, -1)[:, None]
-        return np.asarray(points[slack < rng.standard_exponential(len(t))])
+        slack = _log_cosh(touch) + slope * (t**2 - touch**2) - _log_cosh(t)
+        signs = np.where(2 * rng.random(len(t)) - 1 < np.tanh(t), 1.0, -1.0)
+        kept = np.flatnonzero(slack < rng.standard_exponential(len(t)))
+        return np.asarray(points.take(kept, axis=0) * signs[kept, None])
 
     return accept_until(n, propose)

@@ -9,7 +9,7 @@ from manifoldstein.arrays import Array, parameter
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.torus import Circle, wrap
-from manifoldstein.models.angles import draw_angles, half_turn_nodes, log_mean_and_weights
+from manifoldstein.models.angles import draw_angles, half_turn_nodes, log_mean_and_weights, versine_and_sine
 from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.likelihood import maximize, no_fit
 from manifoldstein.models.parameters import angle_parameter, move_angle, move_size
@@ -21,8 +21,8 @@ ORDERS = np.array([1, 2])
 
 def _harmonics(angles: Array) -> Array:
     """cos - 1 and sin of the angles and of their doubles. Small angles keep their digits."""
-    phases = np.outer(angles, ORDERS)
-    return np.hstack([-2 * np.sin(phases / 2) ** 2, np.sin(phases)])
+    versines, sines = versine_and_sine(np.outer(ORDERS, angles))
+    return np.vstack([-versines, sines]).T
 
 
 def _nodes(kappa: Array) -> Array:
@@ -47,14 +47,15 @@ class GeneralizedVonMises(BuiltIn):
     def log_normalizer(self) -> float:
         return log_mean_and_weights(self.log_density_at(_nodes(self.kappa)))[0]
 
-    def _phases(self, points: Array) -> Array:
-        return np.asarray(ORDERS * (points[:, None] - self.mu))
+    def _waves(self, points: Array) -> tuple[Array, Array]:
+        """1 - cos and sin of x - μ₁ and of 2(x - μ₂), each (2, n)."""
+        return versine_and_sine(ORDERS[:, None] * (points - self.mu[:, None]))
 
     def log_density_at(self, points: Array) -> Array:
-        return np.asarray(np.cos(self._phases(points)) @ self.kappa)
+        return np.asarray(self.kappa @ (1 - self._waves(points)[0]))
 
     def score_at(self, points: Array) -> Array:
-        return np.asarray(np.sin(self._phases(points)) @ (-ORDERS * self.kappa))
+        return np.asarray(-ORDERS * self.kappa @ self._waves(points)[1])
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
         return draw_angles(self.log_density_at, self.kappa @ ORDERS**2, n, rng)
@@ -83,8 +84,8 @@ class GeneralizedVonMises(BuiltIn):
         return cls(mu, np.hypot(cos, sin))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
-        phases = self._phases(points)
-        return {"mu": self.kappa * np.sin(phases), "kappa": np.cos(phases)}
+        versines, sines = self._waves(points)
+        return {"mu": self.kappa * sines.T, "kappa": 1 - versines.T}
 
 
 class SineSkewedVonMises(BuiltIn):
@@ -108,13 +109,13 @@ class SineSkewedVonMises(BuiltIn):
             raise ValueError(f"skew must be at most 1, not {skew!r}.")
 
     def _tilt(self, points: Array) -> Array:
-        return np.asarray(np.maximum(1 + self.skew * np.sin(points - self.mu), 1e-16))
+        return np.asarray(np.maximum(1 + self.skew * versine_and_sine(points - self.mu)[1], 1e-16))
 
     def log_density_at(self, points: Array) -> Array:
         return np.asarray(self._base.log_density_at(points) + np.log(self._tilt(points)))
 
     def score_at(self, points: Array) -> Array:
-        tilting = self.skew * np.cos(points - self.mu) / self._tilt(points)
+        tilting = self.skew * (1 - versine_and_sine(points - self.mu)[0]) / self._tilt(points)
         return np.asarray(self._base.score_at(points) + tilting)
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
@@ -135,5 +136,6 @@ class SineSkewedVonMises(BuiltIn):
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
         # Where the density nearly vanishes, 1/tilt would give a few points all the weight.
-        cos, sin, tilt = np.cos(points - self.mu), np.sin(points - self.mu), self._tilt(points) + 0.01
+        versines, sin = versine_and_sine(points - self.mu)
+        cos, tilt = 1 - versines, self._tilt(points) + 0.01
         return {"mu": self.kappa * sin - self.skew * cos / tilt, "kappa": cos, "skew": sin / tilt}

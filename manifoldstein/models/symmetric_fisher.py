@@ -4,13 +4,13 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import TURNS, Orientations
 from manifoldstein.models.built_in import BuiltIn
+from manifoldstein.models.columns import in_blocks, log_sums_and_shares
 from manifoldstein.models.family import ModelFamily
 from manifoldstein.models.likelihood import maximize, no_fit
 from manifoldstein.models.matrix_fisher import IsotropicMatrixFisher, MatrixFisher
@@ -41,13 +41,16 @@ class SymmetricFisher(BuiltIn):
     def log_normalizer(self) -> float:
         return bingham_integrals(self.kappa * TRACE_FROM_SQUARES)[0] + float(np.log(len(self._modes)))
 
+    def _log_sums_and_shares(self, points: Array) -> tuple[Array, Array]:
+        return log_sums_and_shares(self.kappa * self._modes @ flatten(points).T)
+
     def log_density_at(self, points: Array) -> Array:
-        return np.asarray(logsumexp(self.kappa * flatten(points) @ self._modes.T, axis=1))
+        return in_blocks(lambda block: self._log_sums_and_shares(block)[0], points)
 
     def _mean_mode(self, points: Array) -> Array:
         """The equivalents of the mean, weighted by their shares of the density at each point."""
-        shares = softmax(self.kappa * flatten(points) @ self._modes.T, axis=1)
-        return np.asarray(shares @ self._modes).reshape(points.shape)
+        modes = in_blocks(lambda block: self._log_sums_and_shares(block)[1].T @ self._modes, points)
+        return modes.reshape(points.shape)
 
     def score_at(self, points: Array) -> Array:
         return self.kappa * self._mean_mode(points)
@@ -85,14 +88,15 @@ class SymmetricFisher(BuiltIn):
 
         def likelihood(theta: Array) -> tuple[float, Array]:
             quaternion, kappa = member(theta)
-            cosines = relative @ (products @ quaternion).T
+            cosines = products @ quaternion @ relative.T
             traces = 4 * cosines**2 - 4  # less the greatest, to keep digits
             log_mean, squares = bingham_integrals(kappa * (TRACE_FROM_SQUARES - 3))
-            shares = softmax(kappa * traces, axis=1)
-            pull = np.einsum("sa,sab->b", (shares * cosines).T * weights @ relative, products) * 8
+            log_sums, shares = log_sums_and_shares(kappa * traces)
+            shares *= weights
+            pull = 8 * np.einsum("sa,sab->b", shares * cosines @ relative, products)
             pull = quaternion[3] * (pull - quaternion * (pull @ quaternion))
-            by_kappa = row_dot(shares, traces) @ weights + 4 * squares[1:].sum()
-            value = logsumexp(kappa * traces, axis=1) @ weights - log_mean
+            by_kappa = np.vdot(shares, traces) + 4 * squares[1:].sum()
+            value = float(log_sums @ weights) - log_mean
             return value, kappa * np.r_[pull[:3], by_kappa] * free
 
         spread = np.diag(np.r_[[np.sqrt(8 * rough.kappa + 1)] * 3, 1])[free]

@@ -6,26 +6,25 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from manifoldstein.arrays import Array, normalize, parameter, row_dot
-from manifoldstein.geometry.coefficients import sphere_tangent
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sphere import Sphere
 from manifoldstein.geometry.torus import Circle
+from manifoldstein.models.angles import draw_von_mises, versine_and_sine
 from manifoldstein.models.bessel import COINCIDENT, concentration, concentrations, draw_versines, log_mean_exp
 from manifoldstein.models.built_in import FromMeans, vector_length
 from manifoldstein.models.parameters import angle_parameter, move_angle, move_size, move_unit, unit_parameter
 
 
-def draw_around(means: Array, directions: Array, versines: Array) -> Array:
-    """The points at the angle given by `versines` from `means`, in place of the orthogonal `directions`."""
-    sines = np.sqrt(np.maximum(versines * (2 - versines), 0) / row_dot(directions, directions))
-    directions *= sines[:, None]
-    directions += np.einsum("n,nd->nd" if means.ndim == 2 else "n,d->nd", 1 - versines, means)
-    return directions
+def _mirror_to(mu: Array) -> tuple[Array, float]:
+    """The unit normal of the mirror that takes sign·e₁ to mu, and that sign, chosen to keep digits."""
+    sign = -1.0 if mu[0] > 0 else 1.0
+    return normalize(mu - sign * np.eye(1, len(mu))[0]), sign
 
 
 def across(mu: Array, points: Array) -> Array:
     """The points' parts across mu, without the coordinate that follows from the others or is round-off."""
-    return np.delete(sphere_tangent(mu, points), np.abs(mu).argmax(), axis=1)
+    kept = np.delete(np.arange(len(mu)), np.abs(mu).argmax())
+    return np.asarray(points.T[kept] - np.outer(mu[kept], points @ mu)).T
 
 
 class _Resultant(FromMeans):
@@ -52,13 +51,13 @@ class VonMises(_Resultant):
         self.log_normalizer = float(log_mean_exp(2, self.kappa)[0])
 
     def log_density_at(self, points: Array) -> Array:
-        return np.asarray(self.kappa * (np.cos(points - self.mu) - 1))
+        return np.asarray(-self.kappa * versine_and_sine(points - self.mu)[0])
 
     def score_at(self, points: Array) -> Array:
-        return np.asarray(-self.kappa * np.sin(points - self.mu))
+        return np.asarray(-self.kappa * versine_and_sine(points - self.mu)[1])
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
-        return rng.vonmises(self.mu, self.kappa, n)
+        return draw_von_mises(self.mu, self.kappa, n, rng)
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
@@ -66,7 +65,8 @@ class VonMises(_Resultant):
 
     @classmethod
     def statistics(cls, points: Array) -> Array:
-        return np.stack([np.cos(points), np.sin(points)]).T
+        versines, sines = versine_and_sine(points)
+        return np.array([1 - versines, sines]).T
 
     @property
     def natural(self) -> Array:
@@ -83,7 +83,8 @@ class VonMises(_Resultant):
     def sensitivities(self, points: Array) -> dict[str, Array]:
         if not self.kappa:  # mu then has no effect, and a fit that ends here was stopped by the bound
             return {}
-        return {"mu": np.sin(points - self.mu), "kappa": np.cos(points - self.mu)}
+        versines, sines = versine_and_sine(points - self.mu)
+        return {"mu": sines, "kappa": 1 - versines}
 
 
 class VonMisesFisher(_Resultant):
@@ -107,12 +108,17 @@ class VonMisesFisher(_Resultant):
         return np.tile(self.kappa * self.mu, (len(points), 1))
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
-        d = len(self.mu)
-        points, versines = rng.standard_normal((n, d)), draw_versines(d, self.kappa, n, rng)
-        for start in range(0, n, step := 1 + 30_000 // d):  # rows that stay in the cache
-            directions = points[start : start + step]
-            directions -= np.einsum("n,d->nd", directions @ self.mu, self.mu)
-            draw_around(self.mu, directions, versines[start : start + step])
+        # The points are drawn about the first axis and reflected, so that no draw can be parallel to mu.
+        d, (mirror, sign) = len(self.mu), _mirror_to(self.mu)
+        points, versines = np.empty((n, d)), draw_versines(d, self.kappa, n, rng)
+        for start in range(0, n, step := 16 + 30_000 // d):  # rows that stay in the cache
+            own = versines[start : start + step]
+            columns = np.empty((d, len(own)))
+            columns[0] = sign * (1 - own)
+            sideways = rng.standard_normal(out=columns[1:])
+            sideways *= np.sqrt(np.maximum(own * (2 - own), 0) / np.einsum("dn,dn->n", sideways, sideways))
+            columns -= np.outer(2 * mirror, mirror @ columns)
+            points[start : start + step] = columns.T
         return points
 
     @classmethod

@@ -8,7 +8,9 @@ from manifoldstein.arrays import Array, parameter
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.torus import Circle, wrap
+from manifoldstein.models.angles import turned, versine_and_sine
 from manifoldstein.models.built_in import BuiltIn
+from manifoldstein.models.columns import in_blocks, log_sums_and_shares
 from manifoldstein.models.likelihood import no_fit
 from manifoldstein.models.parameters import angle_parameter, move_angle, move_size
 from manifoldstein.models.weighting import typical_points
@@ -51,16 +53,16 @@ class WrappedCauchy(_Wrapped):
             raise ValueError(f"rho must be below 1, not {rho!r}.")
 
     def _chord(self, points: Array) -> Array:
-        return np.asarray((1 - self.rho) ** 2 + 4 * self.rho * np.sin((points - self.mu) / 2) ** 2)
+        return np.asarray((1 - self.rho) ** 2 + 2 * self.rho * versine_and_sine(points - self.mu)[0])
 
     def log_density_at(self, points: Array) -> Array:
         return np.asarray(np.log((1 - self.rho**2) / self._chord(points)))
 
     def score_at(self, points: Array) -> Array:
-        return np.asarray(-2 * self.rho * np.sin(points - self.mu) / self._chord(points))
+        return np.asarray(-2 * self.rho * versine_and_sine(points - self.mu)[1] / self._chord(points))
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
-        return wrap(self.mu + 2 * np.arctan((1 - self.rho) / (1 + self.rho) * rng.standard_cauchy(n)))
+        return turned(self.mu, (1 - self.rho) / (1 + self.rho) * rng.standard_cauchy(n))
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
@@ -74,8 +76,8 @@ class WrappedCauchy(_Wrapped):
         return cls.searched(sample, fixed, cls(mu + middle, (1 - width) / (1 + width)))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
-        chord = self._chord(points)
-        return {"mu": self.score_at(points), "rho": (np.cos(points - self.mu) - self.rho) / chord}
+        versines, chord = versine_and_sine(points - self.mu)[0], self._chord(points)
+        return {"mu": self.score_at(points), "rho": (1 - self.rho - versines) / chord}
 
 
 class WrappedNormal(_Wrapped):
@@ -90,27 +92,27 @@ class WrappedNormal(_Wrapped):
         self.mu = float(angle_parameter(mu, "mu", ()))
         self.sigma = float(parameter(sigma, "sigma", (), least=1e-100))
 
-    def _series(self, points: Array) -> tuple[Array, Array, Array]:
-        """log p, p′/p and p″/p: by turns where the law is narrow, and by harmonics where it is wide."""
+    def _series(self, points: Array) -> Array:
+        """Columns log p, p′/p and p″/p: by turns if the law is narrow, and by harmonics if it is wide."""
         offset = wrap(points - self.mu)
         if self.sigma > 2:
             orders = np.arange(1.0, 5)
             sizes, phases = 2 * np.exp(-((orders * self.sigma) ** 2) / 2), np.outer(offset, orders)
             cos, sin = np.cos(phases), np.sin(phases)
             density = 1 + cos @ sizes
-            return np.log(density), -sin @ (orders * sizes) / density, -cos @ (orders**2 * sizes) / density
+            first, second = -sin @ (orders * sizes), -cos @ (orders**2 * sizes)
+            return np.column_stack([np.log(density), first / density, second / density])
         z = (offset + 2 * np.pi * np.arange(-2, 3)[:, None]) / self.sigma
-        terms = np.exp((z[2] ** 2 - z**2) / 2)
-        total = terms.sum(axis=0)
-        first, second = (np.sum(terms * power, axis=0) / total for power in (-z, z**2 - 1))
-        log_density = np.log(total * np.sqrt(2 * np.pi) / self.sigma) - z[2] ** 2 / 2
-        return log_density, first / self.sigma, second / self.sigma**2
+        log_sums, shares = log_sums_and_shares(z * z / -2)
+        first, second = np.einsum("kn,kn->n", shares, z), np.einsum("kn,kn,kn->n", shares, z, z)
+        log_density = log_sums + np.log(np.sqrt(2 * np.pi) / self.sigma)
+        return np.array([log_density, -first / self.sigma, (second - 1) / self.sigma**2]).T
 
     def log_density_at(self, points: Array) -> Array:
-        return self._series(points)[0]
+        return in_blocks(lambda block: self._series(block)[:, 0], points, width=5)
 
     def score_at(self, points: Array) -> Array:
-        return self._series(points)[1]
+        return in_blocks(lambda block: self._series(block)[:, 1], points, width=5)
 
     def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
         return wrap(rng.normal(self.mu, self.sigma, n))
@@ -122,4 +124,4 @@ class WrappedNormal(_Wrapped):
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
         # By the heat equation, a change of the variance is one of p″.
-        return dict(zip(self.parameter_names, self._series(points)[1:], strict=True))
+        return dict(zip(self.parameter_names, in_blocks(self._series, points, width=5).T[1:], strict=True))
