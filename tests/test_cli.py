@@ -1,5 +1,6 @@
 """The command, from its arguments to what it prints."""
 
+import io
 import json
 import re
 import subprocess
@@ -13,6 +14,7 @@ from scipy import stats
 import manifoldstein as ms
 from manifoldstein.cli import main
 from manifoldstein.cli.catalogue import FAMILIES
+from tests.test_hard_files import IRON, QUARTZ, ctf
 
 DEGREES = "--as angles --units degrees"
 
@@ -26,7 +28,7 @@ def run(tmp_path, monkeypatch, capsys):
         assert main(line.split()) == status
         output, errors = capsys.readouterr()
         if status:
-            assert not output and errors.count("\n") == 1
+            assert errors.count("\n") == 1 and (not output or output.startswith("Read "))
             return errors
         return json.loads(output) if "--json" in line else " ".join(output.split())
 
@@ -195,3 +197,37 @@ def test_standard_input():
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert "Read 20 rows of standard input" in done.stdout and "The data refute uniform" in done.stdout
+
+
+def test_what_was_read_is_printed_before_a_refusal(tmp_path, capsys):
+    (path := tmp_path / "data.csv").write_text("bearing_deg,gust\n10,3\n20,4\n")
+    assert main(["check", str(path), "--as", "angles"]) == 2
+    output, errors = capsys.readouterr()
+    assert "Columns: bearing_deg, as angles" in output and "Too few" in errors
+
+
+def test_phases_and_tilt_corrections_are_tested_apart(run, tmp_path):
+    angles = ms.from_points(ms.Uniform(ms.SpecialOrthogonal(3)).sample(41, rng=0), "bunge", units="degrees")
+    rows = [f"{1 + (i == 0)} {i} 0 8 0 {a} {b} {c} 1 9 9" for i, (a, b, c) in enumerate(angles)]
+    (tmp_path / "map.ctf").write_text(ctf([IRON, QUARTZ], rows))
+    found = run("check map.ctf --model uniform --json")
+    assert [(each["group"], each["n"]) for each in found] == [("phase 1 (Iron)", 40), ("phase 2 (Quartz)", 1)]
+    rows = ms.from_points(directions(0, 60, 20, 40), "decinc", units="degrees")
+    save(np.column_stack([rows, ["0", "100"] * 20]), "dec,inc,tilt_correction")
+    found = run("check data.csv --as decinc --model uniform --json")
+    assert [each["group"] for each in found] == ["tilt_correction=0", "tilt_correction=100"]
+
+
+def test_times_are_fitted_and_fixed_in_hours(run):
+    save(bearings(345, 30, 40) / 15, "onset")
+    (entry,) = run("check data.csv --units hours --model von-mises --json")["models"]
+    (fixed,) = run("check data.csv --units hours --model von-mises:mu=23 --json")["models"]
+    assert entry["parameters"]["mu"] == pytest.approx(23, abs=0.35)
+    assert fixed["parameters"] == pytest.approx({"mu": 23, "kappa": entry["parameters"]["kappa"]}, rel=0.2)
+
+
+def test_printing_under_cp1252(tmp_path, monkeypatch):
+    (path := tmp_path / "data.csv").write_text("風向\n" + "\n".join(map(str, bearings(90, 2, 20))), "utf-8")
+    monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["check", str(path), *DEGREES.split(), "--model", "von-mises"]) == 0
+    assert b"Columns: \\u98a8" in console.buffer.getvalue()

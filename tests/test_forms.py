@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import expm
 
 import manifoldstein as ms
+from manifoldstein.data.forms import form_named
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
 bearings, tilts, dips = st.floats(-360, 360), st.floats(-90, 90), st.floats(0, 90)
@@ -102,3 +103,26 @@ def test_lines_are_written_downwards_and_bearings_from_zero():
 def test_bad_rows_are_refused(values, form, units, message):
     with pytest.raises(ValueError, match=message):
         ms.to_points(values, form, units=units)
+
+
+def test_masks_are_kept():
+    values = np.ma.masked_equal([[10, 20], [-99, -99], [30, -99], [40, 50]], -99)
+    points = ms.to_points(values, "decinc", units="degrees")
+    assert points.mask.tolist() == [[False] * 3, [True] * 3, [True] * 3, [False] * 3]
+    assert_allclose(ms.from_points(points, "decinc", units="degrees").compressed(), [10, 20, 40, 50])
+    with pytest.raises(ValueError, match="row 1"):
+        ms.VonMisesFisher.fit(points)
+
+
+@pytest.mark.parametrize(
+    ("form", "row", "space"),
+    [
+        ("latlon", [95, 10], ms.Sphere(2)),
+        ("xyz", [0, 0, 0], ms.Sphere(2)),
+        ("quaternion-wxyz", [1, 1, 0, 0], ms.SpecialOrthogonal(3)),
+        ("matrix", [1, 0, 0, 0, 1, 1, 0, 0, 1], ms.SpecialOrthogonal(3)),
+    ],
+)
+def test_a_coarsely_rounded_row_is_projected(form, row, space):
+    points = form_named(form, "degrees").to_points(np.array([row], dtype=float))
+    assert_allclose(space.project(points), points, atol=1e-12)

@@ -1,7 +1,9 @@
 """Files as people save them give the clean file's points, or a message that names the cause."""
 
 import csv
+import gzip
 import io
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +61,7 @@ def saved_files(draw):
         lines = [line + end for end in [pick("", separator)] for line in text.getvalue().splitlines()]
     lines[-2:-2] = pick([], [""], ["  "], ["# checked, 3 May"])
     above = pick(
-        [], ["Lava flows"], ["# dec, inc of 12 sites", "# 2024"], ["Survey of 2024", "Sites: 25", ""]
+        [], ["Lavas of Tenerife"], ["# dec, inc of 12 sites", "# 2024"], ["Survey of 2024", "Sites: 25", ""]
     )
     text = pick("\n", "\r\n", "\r").join(above + lines + pick([], [""], ["", "", ""]))
     return text.encode(pick("utf-8", "utf-8-sig", "utf-16", "cp1252")), values
@@ -130,12 +132,13 @@ DEGREES = {"form": "angles", "units": "degrees"}
         ("date,wind\n2024-01-01,still\n2024-01-02,10\n2024-01-03,20\n", DEGREES, "Line 2 has 'still'"),
         ("x,y\n3,4\n-999,-999\n5,1\n", {"form": "xyz"}, "Line 3 .*--missing=-999"),
         ("lat,lon W\n10,-20\n", {"form": "latlon"}, "longitude -20, and says west too"),
-        ("a,b\n10,20\n120,30\n", {"form": "latlon"}, "Line 3 has the latitude 120.*--columns"),
+        ("10 20\n120 30\n130 40\n", {"form": "latlon"}, "Line 2 has the latitude 120.*--columns"),
+        ("Lava flows\n10 20\n30 40\n", {"form": "decinc"}, "The file has: Lava, flows"),
         ("lon,lat\n10,20\n", {"form": "latlon", "columns": "lon,lat"}, "'lon' would be read as the latitude"),
         ("dipdir,dip\n10,20\n", {"form": "strike-dip"}, "'dipdir' would be read as the strike"),
-        ("roll,pitch,yaw\n1,2,3\n", {"form": "euler-ZYX"}, "angle about z.*--columns"),
-        ("a,b,c\n1,2,3\n", {"form": "bunge"}, "--symmetry"),
-        ("dir,speed\n10,3\n20,4\n", DEGREES, "--columns"),
+        ("roll,pitch,yaw\n1,2,3\n", {"form": "euler-ZYX", "columns": "1..3"}, "about z.*--columns yaw,pitch"),
+        ("10,20,30\n", {"form": "bunge"}, "--symmetry"),
+        ("ff,dd\n10,3\n20,4\n", DEGREES, "--columns"),
         ("12,5\n200,25\n", DEGREES, "decimal comma.*--separator"),
         ("dec,inc\n10,5,20,5\n30,5,40,5\n", {}, "names 2 columns, but line 2 has 4"),
         ("a,b\n1,2\n3\n4,5\n6,7\n", {}, "Line 3 has 1 field"),
@@ -150,7 +153,7 @@ DEGREES = {"form": "angles", "units": "degrees"}
         ("a\n1\n", {"where": "a>5"}, "No rows are left: 1 not a>5"),
         ("a,b\n", {}, "no rows of numbers"),
         ("", {}, "empty"),
-        (b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xcb\xc8\0\0\x01", {}, "not text"),
+        (b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xcb\xc8\0\0\x01", {}, "no readable .*gz"),
         (b"PK\x03\x04 and no more", {}, "no readable xlsx"),
         ("é,b\n1,2\n", {"encoding": "ascii-7"}, "--encoding"),
         (b"\xe9,b\n1,2\n", {"encoding": "utf-8"}, "--encoding"),
@@ -246,3 +249,102 @@ def test_the_shipped_tables_are_read_as_numpy_reads_them():
     lavas = np.loadtxt(folder / "mcmurdo_lavas.csv", delimiter=",", skiprows=4, usecols=2)
     assert_allclose(ms.load_wind(), np.radians(wind))
     assert_allclose(ms.load_lavas()[:, 2], np.sin(np.radians(lavas)))
+
+
+def workbook(rows, prepare=lambda sheet: None):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    prepare(book.active)
+    book.save(file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("day=2031-01-31", [1, 2]),
+        ("day!=2031-01-31", [3]),
+        ("day=2031-02", [3]),
+        ("day<=2031-01-31", [1, 2]),
+        ("day>=2031-01-31T00:00", [1, 2, 3]),
+        ("day>2031-01-31 06:00", [2, 3]),
+    ],
+)
+def test_a_workbook_s_dates_compare_as_dates(read, where, kept):
+    days = [datetime(2031, 1, 31), datetime(2031, 1, 31, 18), datetime(2031, 2, 1)]
+    content = workbook([["day", "value"], *zip(days, [1, 2, 3], strict=True)])
+    assert read(content, where=where).points.ravel().tolist() == kept
+
+
+def test_a_workbook_s_formulas_merged_labels_and_hidden_rows(read):
+    def prepare(sheet):
+        sheet.merge_cells("A2:A4")
+        sheet.row_dimensions[3].hidden = True
+
+    rows = [["site", "value"], ["A", 5], [None, 7], [None, 6], ["B", 9]]
+    data = read(workbook(rows, prepare), by="site")
+    assert {label: len(part) for label, part in data.split().items()} == {"A": 3, "B": 1}
+    assert "1 hidden rows" in str(data)
+    with pytest.raises(ValueError, match=r"B6 .* formula with no stored value"):
+        read(workbook([*rows, [None, "=B5+1"]]))
+
+
+def test_labels_are_compared_as_text(read):
+    text = "site,key,value\n1.1,1234567890123456789,1\n1.10,1234567890123456790,2\n"
+    for where, kept in [
+        ("site=1.1", [1]),
+        ("site!=1.1", [2]),
+        ("key=1234567890123456790", [2]),
+        ("site<2", [1, 2]),
+    ]:
+        assert read(text, columns="value", where=where).points.ravel().tolist() == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "steps", "rounding"),
+    [
+        ("dec,inc\n10,50.25\n200,-3.5\n", {"form": "decinc"}, [1, 0.01], "nearest"),
+        ("lat,lon\n10°30',50°1'\n20°7',3°2'\n", {"form": "latlon"}, [1 / 60, 1 / 60], "nearest"),
+        ("time\n06:31\n07:00\n", {"form": "angles"}, [1 / 60], "floor"),
+        ("date\n2031-03-01\n2032-12-31\n", {"form": None, "period": "year"}, [1], "floor"),
+        (f"a\n{np.pi}\n1\n", {}, [0], "nearest"),
+        ("a,b\n10,20\n", {"resolution": "10,5", "rounding": "floor"}, [10, 5], "floor"),
+    ],
+)
+def test_the_notation_rounds_the_points_to_themselves(read, text, options, steps, rounding):
+    data = read(text, **options)
+    notation = data.notation
+    assert_allclose(notation.steps, steps)
+    assert (notation.rounding, notation.stated) == (rounding, "resolution" in options)
+    values = notation.form.write(data.points)
+    rounded = np.round(values / steps) * steps if all(steps) else values
+    assert_allclose(notation.form.to_points(rounded), data.points, atol=1e-12)
+
+
+def test_what_is_known_of_each_row_stays_with_it(read):
+    text = "site,dir,k,speed\nA,10,2,0\nB,20,3,5\nA,30,4,NA\nA,0,1,1\nA,40,5,7\n"
+    part = read(text, by="site", counts="k", given="speed", missing=0, **DEGREES).split()["A"]
+    assert (part.counts.tolist(), part.given.tolist(), part.given_names) == ([2, 5], [[0], [7]], ("speed",))
+    assert read(text, weights="k", **DEGREES).take([1, 4]).weights.tolist() == [3, 5]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,place\n1,a\n2,b\n",
+        "k,place\n" + "".join(f"{100 + i},a\n" for i in range(9)),
+        "date,speed\n2031-01-01,3\n2031-01-02,4\n",
+        "time,temp\n06:00,3\n07:00,4\n",
+        "site,count\na,3\nb,4\n",
+    ],
+)
+def test_a_counter_a_speed_or_a_count_is_no_angle(read, text):
+    with pytest.raises(ValueError, match=r"--columns.* The file has: "):
+        read(text, **DEGREES)
+
+
+def test_a_packed_file_is_held_to_the_limit_when_unpacked(read, monkeypatch):
+    monkeypatch.setattr(source, "MOST_BYTES", 1000)
+    with pytest.raises(ValueError, match="more than the limit"):
+        read(gzip.compress(b"1\n" * 1000))

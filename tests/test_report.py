@@ -7,12 +7,17 @@ import shlex
 from html.parser import HTMLParser
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
 import manifoldstein as ms
 from manifoldstein.cli import main
+from manifoldstein.data.forms import form_named
+from manifoldstein.plots.dials import in_units
 from manifoldstein.report import page
 
 
@@ -80,7 +85,7 @@ def test_the_command_on_the_page_repeats_it(tmp_path):
 
 def test_the_file_s_text_stays_text():
     names = ["<b>wind</b> & {{ 1 }}", r"$\nosuch{$"]  # the second is no valid formula for matplotlib
-    found = report(ms.Torus(2), "angles", header=",".join(names))
+    found = report(ms.Torus(2), "angles", "--columns", "1,2", header=",".join(names))
     assert all(name in found.text for name in names) and "b" not in dict(found.tags)
     assert len(found.pictures()) == 1
 
@@ -101,3 +106,25 @@ def test_two_samples():
     assert main(["two-sample", "--example", "lavas", "--flip", "--dependence=none", "--report=out.html"]) == 0
     found = Page("out.html")
     assert "equal distributions, not equal means" in found.text and len(found.pictures()) == 1
+
+
+def test_a_replaced_report_keeps_its_permissions_and_its_link():
+    target = Path("private.html")
+    target.touch(0o600)
+    Path("out.html").symlink_to(target)
+    assert "uniform" in report(ms.Circle(), "angles").text
+    assert Path("out.html").is_symlink() and target.stat().st_mode & 0o777 == 0o600 and target.stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("space", "expected"), [(ms.Circle(), {"0 h", "6 h", "18 h"}), (ms.Torus(2), {"12", "angle 1 (h)"})]
+)
+def test_pictures_are_in_the_file_s_units_and_need_no_tex(space, expected):
+    result = ms.fssd_test(ms.Uniform(space).sample(40, rng=0), ms.Uniform(space), rng=0)
+    with matplotlib.rc_context({"text.usetex": True}):
+        for kind in ("null", "misfit"):
+            figure = Figure()
+            in_units(result.plot(figure.subplots(), kind=kind), form_named("angles", "hours"))
+            figure.savefig(io.BytesIO())
+            assert not any(text.get_usetex() for text in figure.findobj(Text))
+    assert expected <= {text.get_text() for text in figure.findobj(Text)}

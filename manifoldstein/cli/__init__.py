@@ -5,12 +5,12 @@ import os
 import sys
 from collections.abc import Sequence
 
-from manifoldstein.cli.options import parser
+from manifoldstein.cli.options import joined, parser
 from manifoldstein.report.words import in_flags, printable
 
 
 def _run(arguments: list[str]) -> None:
-    options = parser().parse_args(arguments)
+    options = parser().parse_args(joined(arguments))
     from manifoldstein.cli.commands import run  # which --help need not wait for
 
     run(arguments, options)

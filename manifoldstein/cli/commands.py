@@ -14,45 +14,45 @@ from manifoldstein.cli.catalogue import model_named, own_faults, usual_models
 from manifoldstein.cli.options import READING, repeatable
 from manifoldstein.io.data import Data, flipped, flipped_alike, minor_polarity
 from manifoldstein.io.examples import EXAMPLES
-from manifoldstein.io.reading import read
+from manifoldstein.io.reading import read_apart, read_together
+from manifoldstein.io.request import Request
 from manifoldstein.report.findings import Difference, Finding, Fit, Refusal, Study, as_text
 from manifoldstein.report.page import check_destination, digests_of, write_page
+from manifoldstein.report.words import printable
 
 MOST_LABELS = 1000
 
 
-def _read(options: Namespace, most: int) -> list[Data]:
-    sources = [{"path": path} for path in options.files] + [
-        EXAMPLES[name] for name in [options.example] if name
-    ]
+def _sources(options: Namespace, most: int) -> list[tuple[Any, Request]]:
+    """Each file's path, and what the flags say of it."""
+    sources = [{"path": path} for path in options.files] + (
+        [EXAMPLES[options.example]] if options.example else []
+    )
     if not 1 <= len(sources) <= most:
-        raise ValueError(f"{options.command} takes one file{' or two' * (most > 1)}, not {len(sources)}.")
-    given = {name: value for name in READING if (value := getattr(options, name)) is not None}
-    samples = []
-    for source in sources:
-        try:
-            samples.append(read(**{"form": None, **source, **given}))
-        except ValueError as error:
-            raise ValueError(f"{source['path']}: " * (len(sources) > 1) + str(error)) from None
-    for data in samples:
-        if len(data) == 1:
-            raise ValueError(
-                f"{data.file} gives one point, in {len(data.names)} columns. Write one point a line."
-            )
-    if len({data.manifold for data in samples}) > 1:
-        raise ValueError("The two files give different numbers of columns. Choose them with --columns.")
-    return samples
+        wanted = "one file" if most == 1 else "one file or two"
+        raise ValueError(f"{options.command} takes {wanted}, not {len(sources)}.")
+    flags = {name: value for name in READING if (value := getattr(options, name)) is not None}
+    merged = [source | flags for source in sources]
+    return [(keywords.pop("path"), Request.of(**keywords)) for keywords in merged]
+
+
+def _announce(readings: list[Data], options: Namespace) -> None:
+    """Say what was read, before anything is refused. With --json that stays apart from the result."""
+    for data in readings:
+        print(printable(str(data)), end="\n\n", file=sys.stderr if options.json else sys.stdout, flush=True)
+    if len(readings) == 1 and readings[0].n == 1:
+        (data,) = readings
+        raise ValueError(
+            f"{data.file} gives one point, in {len(data.names)} columns. Write one point a line."
+        )
 
 
 def _locate(test: Callable[..., ms.LocationResult], data: Data, other: Any, **options: Any) -> Any:
     """Where the data differ from `other`, or why that cannot be said."""
-    import pandas as pd
-
-    # A DataFrame carries the columns' names to the plots.
-    named = data.points.shape[1:] == (len(data.names),)
-    names = ["2 × " * (data.form.name == "axial-angles") + name for name in data.names]
+    if data.form.name == "axial-angles":  # the names label the plots' axes
+        data = replace(data, names=tuple(f"2 × {name}" for name in data.names))
     try:
-        return test(pd.DataFrame(data.points, columns=names) if named else data.points, other, **options)
+        return test(data, other, **options)
     except ValueError as error:
         return str(error)
 
@@ -65,7 +65,7 @@ def _fit(label: str | None, data: Data, models: dict[str, Any], options: Namespa
             yield item
             progress.update()
 
-    table = ms.compare(data.points, models, progress=counted, **shared)
+    table = ms.compare(data, models, progress=counted, **shared)
     fit = Fit(label, data, table)
     if fit.is_rejected or options.report:
         return replace(fit, where=_locate(ms.fssd_test, data, table.rows[0].model, **shared))
@@ -75,31 +75,54 @@ def _fit(label: str | None, data: Data, models: dict[str, Any], options: Namespa
 def check(options: Namespace) -> Study:
     from tqdm import tqdm
 
-    (data,) = _read(options, 1)
-    data = flipped(data) if options.flip else data
-    models = dict(model_named(spec, data) for spec in options.model or usual_models(data.manifold))
-    if data.labels is not None and len(set(data.labels[data.rows])) > MOST_LABELS:
-        raise ValueError(f"--by {options.by} gives more than the limit of {MOST_LABELS} groups.")
-    parts: dict[Any, Data] = data.split() if options.by else {None: data}
+    (source,) = _sources(options, 1)
+    readings = [flipped(data) if options.flip else data for data in read_apart(*source)]
+    _announce(readings, options)
+    jobs: list[tuple[str | None, Data, dict[str, Any]]] = []
+    for data in readings:
+        models = dict(model_named(spec, data) for spec in options.model or usual_models(data.manifold))
+        if data.labels is None:
+            jobs.append((None, data, models))
+        elif len(jobs) + len(set(data.labels[data.rows])) > MOST_LABELS:
+            raise ValueError(f"The rows fall into more than the limit of {MOST_LABELS} groups.")
+        else:
+            jobs += [(label, part, models) for label, part in data.split().items()]
     findings: list[Finding] = []
     # disable=None shows the bar on a terminal only.
-    with tqdm(total=len(parts) * len(models), unit="model", disable=None, leave=False) as progress:
-        for label, part in parts.items():
+    with tqdm(
+        total=sum(len(models) for *_, models in jobs), unit="model", disable=None, leave=False
+    ) as progress:
+        for label, part, models in jobs:
+            done = progress.n + len(models)
             try:
                 findings.append(_fit(label, part, models, options, progress))
             except ValueError as error:
                 findings.append(Refusal(label, part, str(error)))
-            progress.update(len(findings) * len(models) - progress.n)
+            progress.update(done - progress.n)
     refusals = [finding for finding in findings if isinstance(finding, Refusal)]
     if len(refusals) == len(findings):
-        first = refusals[0]
-        raise ValueError(f"No group could be tested. {first.label!r}: " * bool(options.by) + first.cause)
-    return Study([data], findings)
+        label, cause = refusals[0].label, refusals[0].cause
+        raise ValueError(cause if label is None else f"No group could be tested. {label!r}: {cause}")
+    return Study(readings, findings)
+
+
+def _read_samples(options: Namespace) -> list[Data]:
+    sources, samples = _sources(options, 2), []
+    for path, request in sources:
+        try:
+            samples.append(read_together(path, request))
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}" if len(sources) > 1 else str(error)) from None
+    return samples
 
 
 def _two_samples(samples: list[Data], options: Namespace) -> tuple[list[Data], dict[str, Data]]:
     """The files as they were read, and the two samples by name."""
     readings = flipped_alike(samples) if options.flip else samples
+    _announce(readings, options)
+    if len({data.manifold for data in samples}) > 1:
+        spaces = " and ".join(str(data.manifold) for data in samples)
+        raise ValueError(f"The two files give points of {spaces}. Choose the same --columns in both.")
     if len(samples) == 2:
         if options.by:
             raise ValueError("Give two files, or one file and --by.")
@@ -141,7 +164,7 @@ def _pairs(x: Data, y: Data) -> tuple[Data, Data]:
 def two_sample(options: Namespace) -> Study:
     from tqdm import tqdm
 
-    readings, parts = _two_samples(_read(options, 2), options)
+    readings, parts = _two_samples(_read_samples(options), options)
     x, y = parts.values()
     if (
         x.names != y.names
@@ -166,14 +189,14 @@ def two_sample(options: Namespace) -> Study:
     shared |= {"dependence": options.dependence, "rng": options.seed}
     with tqdm(total=2, unit="test", disable=None, leave=False) as progress:
         try:
-            result = ms.mmd_test(x.points, y.points, **shared)
+            result = ms.mmd_test(x, y, **shared)
         except ValueError as error:
             sizes = " and ".join(f"{len(data)} ({name})" for name, data in zip(parts, (x, y), strict=True))
             raise ValueError(f"{error} The samples' rows: {sizes}.") from None
         progress.update()
         found = Difference(None, x, y, tuple(parts), options.paired, result)
         if found.is_rejected or options.report:
-            found = replace(found, where=_locate(ms.me_test, x, y.points, **shared))
+            found = replace(found, where=_locate(ms.me_test, x, y, **shared))
     return Study(readings, [found])
 
 
@@ -185,9 +208,8 @@ def run(arguments: list[str], options: Namespace) -> None:
         study = (check if options.command == "check" else two_sample)(options)
     if options.json:
         entries = [finding.to_dict() for finding in study.findings]
-        print(json.dumps(entries if options.by and options.command == "check" else entries[0]))
-    # With --json, what was read is still said, but apart from the result.
-    text = as_text(study.readings, [] if options.json else study.findings)
-    print(text, file=sys.stderr if options.json else sys.stdout, flush=True)
+        print(json.dumps(entries[0] if study.findings[0].label is None else entries), flush=True)
+    else:
+        print(as_text(study.findings), flush=True)
     if options.report:
         write_page(options.report, study, repeatable(arguments, options), digests, ms.__version__)

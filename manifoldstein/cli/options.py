@@ -1,6 +1,7 @@
 """The command's flags and its help."""
 
 import argparse
+import re
 import shlex
 import textwrap
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import NoReturn
 import manifoldstein as ms
 from manifoldstein.cli.catalogue import FAMILIES, own_file
 from manifoldstein.data.forms import FORMS, TURNS
+from manifoldstein.io.crystals import MAPS
+from manifoldstein.io.digits import ROUNDINGS
 from manifoldstein.io.examples import EXAMPLES
 
 # The flags that `read` takes under the same names.
@@ -16,6 +19,16 @@ READING = [
     "form",
     "columns",
     "units",
+    "period",
+    "date_format",
+    "counts",
+    "weights",
+    "ignore",
+    "drop_invalid",
+    "resolution",
+    "rounding",
+    "maps",
+    "grain_angle",
     "where",
     "by",
     "groups",
@@ -48,19 +61,35 @@ def _count(text: str) -> int:
 def _add_shared(command: argparse.ArgumentParser, by: str, flip: str) -> None:
     add = command.add_argument_group("what the rows are").add_argument
     add("--example", choices=EXAMPLES, help="shipped data, in place of a file")
-    add("--as", dest="form", help="one of the forms below")
+    add("--as", dest="form", help="one of the forms below, unless the file's format says it")
     add("--columns", metavar="A,B", help="names, numbers from 1, or a span A..B")
     add("--units", choices=TURNS, help="of angles, unless the file states them")
-    add("--symmetry", metavar="GROUP", help="of a crystal: O, D6, D4, D3, D2, C2, C1, ...")
+    add("--period", metavar="P", help="of times and phases: a number, day, week or year")
+    add("--date-format", metavar="FORMAT", help="like %%d/%%m/%%Y, where the dates do not show it")
+    add("--resolution", metavar="STEP", help="to which the values were rounded, in the file's units")
+    add("--rounding", choices=ROUNDINGS, help="default: nearest, but floor for clock times and dates")
+    add("--symmetry", metavar="GROUP", help="of a crystal: m-3m, 6/mmm, mmm, O, D6, D3y, C2y, C1, ...")
+    add("--maps", choices=MAPS, help="which way a crystal's quaternions or matrices go")
+    add("--grain-angle", type=float, metavar="DEGREES", help="that divides an EBSD map's grains; default: 5")
+    add("--counts", metavar="COL", help="how often each row occurred")
+    add("--weights", metavar="COL", help="how much each row weighs")
+    add(
+        "--ignore",
+        action="extend",
+        type=lambda text: text.split(","),
+        metavar="COLS",
+        help="columns that have no bearing on the points",
+    )
     add("--flip", action="store_true", help=flip)
     add("--where", action="append", metavar="CONDITION", help="like site=A,B or 'depth<70'; may be repeated")
     add("--by", metavar="COL", help=by)
     add("--groups", metavar="COLS", help="rows with the same labels are replicates")
     add("--dependence", choices=["auto", "none", "serial"], default="auto", help="whether rows are a series")
     add("--missing", action="append", metavar="CODE", help="a code for no value; may be repeated")
+    add("--drop-invalid", action="store_true", help="leave out a few rows that are no points of the manifold")
     add("--zero-is-north", action="store_true", help="accept degrees that hold both 0 and 360")
     add = command.add_argument_group("the file, where it is not found by itself").add_argument
-    add("--sheet", metavar="NAME")
+    add("--sheet", metavar="NAME", help="a sheet, a MagIC table, a star block or a file in a zip")
     add("--separator", metavar="CHAR")
     add("--skip", type=_count, default=0, metavar="LINES")
     add("--encoding", metavar="NAME")
@@ -82,7 +111,7 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, files: str, purpose: str, epilog: str) -> argparse.ArgumentParser:
         made = commands.add_parser(
             name,
-            usage=f"manifoldstein {name} {files} --as FORM [options]",
+            usage=f"manifoldstein {name} {files} [--as FORM] [options]",
             help=purpose,
             description=f"{purpose.capitalize()}.",
             epilog=epilog,
@@ -90,7 +119,7 @@ def parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         made.add_argument(
-            "files", nargs="*", metavar="FILE", help="a text table, xlsx or npy; - is standard input"
+            "files", nargs="*", metavar="FILE", help="a table, or a field's own file; - is standard input"
         )
         return made
 
@@ -108,6 +137,17 @@ def parser() -> argparse.ArgumentParser:
     two.add_argument("--paired", action="store_true", help="the samples' rows are matched in order")
     _add_shared(two, "its two labels divide one file", "invert one polarity; with no --by, compare the two")
     return top
+
+
+def joined(arguments: list[str]) -> list[str]:
+    """With values like -3m and -1e9 joined to their flag, since argparse takes them for flags."""
+    words: list[str] = []
+    for word in arguments:
+        if words and words[-1] in ("--symmetry", "--missing") and re.match(r"-[\d.]", word):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
 
 
 def repeatable(arguments: list[str], options: argparse.Namespace) -> list[str]:

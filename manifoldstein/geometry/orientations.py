@@ -1,6 +1,5 @@
 """Crystal orientations: rotations modulo a point group."""
 
-import re
 from functools import cache
 
 import numpy as np
@@ -9,9 +8,9 @@ from numpy.polynomial import Legendre
 from manifoldstein.arrays import Array, flatten, normalize, row_dot
 from manifoldstein.geometry.coefficients import Coefficients, Fields
 from manifoldstein.geometry.derived import Derived
+from manifoldstein.geometry.point_groups import rotations_of, standard_name
 from manifoldstein.geometry.stiefel import SpecialOrthogonal
 
-GROUP_NAMES = re.compile("[TOI]|[CD]([1-9]|1[0-2])")
 TURNS = np.cross(np.eye(3), np.eye(3)[:, None])  # TURNS[a] @ v is the cross product of axis a with v
 
 
@@ -45,17 +44,15 @@ def _telling_axes(symmetry: str, group: Array) -> list[tuple[Array, int]]:
     if symmetry in "TOI":
         smallest_turn = group[np.argsort(np.trace(group, axis1=1, axis2=2))[-2]]
         return [(normalize(flatten(TURNS) @ smallest_turn.ravel()), {"T": 3, "O": 4, "I": 6}[symmetry])]
-    fold = int(symmetry[1:])
+    fold = int(symmetry[1:].rstrip("xy"))
     if fold > 2:
-        return [(z, 1 if symmetry[0] == "C" else 2), (x, fold)]
+        return [(z, 1 if symmetry[0] == "C" else 2), (y if symmetry == "D3y" else x, fold)]
     return [(axis, 1 if np.allclose(group @ axis, axis) else 2) for axis in (x, y, z)]
 
 
 @cache
 def _group_and_harmonics(symmetry: str) -> tuple[Array, list[_Harmonics]]:
-    from scipy.spatial.transform import Rotation  # slow to import
-
-    group = Rotation.create_group(symmetry).as_matrix().reshape(-1, 3, 3)
+    group = rotations_of(symmetry)
     group.flags.writeable = False
     parts = [_Harmonics(group, *axis) for axis in _telling_axes(symmetry, group)]
     speeds = [np.sum((part(np.eye(3)[None]) @ part.generators) ** 2, axis=(1, 2)) for part in parts]
@@ -70,17 +67,15 @@ class Orientations(Derived):
 
     A point is a matrix X that takes crystal to sample coordinates. X and X·S are one point, for
     each S in `group`. The embedding is by invariant harmonics, weighted to keep short distances.
+
+    The group is named as by SciPy, or by a Hermann-Mauguin symbol such as "m-3m". Its main axis is z.
+    The two-fold axis is z in "C2" and x in "D3"; "C2x", "C2y" and "D3y" put it elsewhere.
     """
 
     def __init__(self, symmetry: str) -> None:
-        if not isinstance(symmetry, str) or not GROUP_NAMES.fullmatch(symmetry):
-            raise ValueError(
-                f"symmetry must name a group of rotations, not {symmetry!r}: 'O' (cubic), 'D6' "
-                "(hexagonal), 'D2' (orthorhombic), 'T', 'I', or 'Cn' or 'Dn' with n up to 12."
-            )
         super().__init__(SpecialOrthogonal(3))
-        self.symmetry = symmetry
-        self.group, self._parts = _group_and_harmonics(symmetry)
+        self.symmetry = standard_name(symmetry)
+        self.group, self._parts = _group_and_harmonics(self.symmetry)
 
     def __repr__(self) -> str:
         return f"SpecialOrthogonal(3, symmetry={self.symmetry!r})"

@@ -38,6 +38,12 @@ _SEXAGESIMAL = re.compile(
     r"(?:(?<![\d.,])(?P<minutes>[0-5]?\d(?:[.,]\d+)?) ?' ?(?:(?P<seconds>[0-5]?\d(?:[.,]\d+)?) ?(?:\"|''))?)?"
     r" ?(?P<after>[nsew]?)"
 )
+_SIXTIETHS = re.compile(
+    r"(?P<before>[-+nsew]?) ?(?P<degrees>\d+)(?:[:hd] ?| (?=\d\d \d))(?P<minutes>[0-5]?\d(?:[.,]\d+)?)"
+    r"(?:(?:[: ]|(?P<lettered>m) ?)(?P<seconds>[0-6]?\d(?:[.,]\d*)?)(?(lettered)s?)|m)? ?(?P<after>[nsew]?)"
+)
+# Numbers joined into one value: a time, a date, a sexagesimal angle or a plane.
+JOINED = re.compile(r"[-+nsew]?\d+(?:\.\d+)?[nsew°]?[-/:. hd]+\d.*")
 _SIGNS = {"latitude": {"n": 1, "s": -1}, "longitude": {"e": 1, "w": -1}}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "º": "°", "˚": "°", "′": "'", "’": "'", "″": '"', "”": '"'})
 BEARINGS = ("angle", "declination", "trend", "strike", "dip direction")
@@ -64,12 +70,12 @@ def number(cell: str) -> float | None:
 
 
 def degrees(cell: str, role: str) -> float | None:
-    """The value of a `key` such as NNE, N30E, 12° or 33°52'S, if it suits the column's role."""
+    """The value of a `key` such as NNE, N30E, 12°, 33°52'S or 33:52:30, if it suits the column's role."""
     if role in BEARINGS:
         word = re.sub(r"(north|south|east|west)[- ]?", lambda match: match[1][0], cell)
         if word in COMPASS:
             return COMPASS[word]
-    match = len(cell) < 100 and _SEXAGESIMAL.fullmatch(cell)
+    match = len(cell) < 100 and (_SEXAGESIMAL.fullmatch(cell) or _SIXTIETHS.fullmatch(cell))
     if not match:
         return None
     size = _float(match["degrees"]) + _float(match["minutes"]) / 60 + _float(match["seconds"]) / 3600
@@ -93,4 +99,9 @@ def kind(cell: str) -> str:
         return "number"
     # N1 may be a column's name.
     named = any(degrees(cell, role) is not None for role in ("angle", "latitude", "longitude"))
-    return "compass" if named else "text"
+    return "compass" if named and not _SIXTIETHS.fullmatch(cell) else "text"
+
+
+def joined_kind(cell: str) -> str:
+    """Like `kind`, for a table whose values may be times or planes."""
+    return "number" if JOINED.fullmatch(key(cell[:100])) else kind(cell)

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from manifoldstein.arrays import Array, flatten, require_finite
-from manifoldstein.data.forms import Angles, Form, Notation, Numbers, form_named
+from manifoldstein.arrays import Array
+from manifoldstein.data.forms import Angles, Form, Notation, Numbers
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.sphere import Sphere, UnitVectors
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
@@ -25,9 +25,10 @@ def _members(labels: Array) -> dict[str, Array]:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Data:
-    """What `read` returns. It prints what was read.
+    """The points of a file, with all that the file says of them. It prints what was read.
 
-    A test takes it as its sample, and with it the manifold and the groups.
+    `read` returns it. A test takes it as its sample, and with it the manifold, the groups, the
+    counts or weights, and the rounding.
 
     Attributes
     ----------
@@ -39,6 +40,23 @@ class Data:
         A label for each point. Points with the same label are replicates.
     left_out : dict
         The number of rows left out, by the reason.
+    counts, weights : ndarray or None
+        How often each point occurred, or how much it weighs.
+    given : ndarray of shape (n, c) or None
+        The values on which each point's law may depend. `given_names` has their columns' names.
+    notation : Notation or None
+        The form, and in `steps` each column's last written digit or stated resolution. It is None
+        where the points are no longer what the file wrote, as for the means of grains.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> from manifoldstein.io.examples import EXAMPLES
+    >>> data = ms.read(**EXAMPLES["lavas"])
+    >>> len(data), data.names, data.notation.steps.tolist()
+    (133, ('dec', 'inc'), [0.1, 0.1])
+    >>> data.express(data.points[:1]).round(1).tolist()
+    [[258.6, 78.6]]
     """
 
     points: Array
@@ -61,6 +79,11 @@ class Data:
     def __len__(self) -> int:
         return len(self.points)
 
+    @property
+    def n(self) -> int:
+        """The number of observations, which with `counts` is not that of the rows."""
+        return len(self) if self.counts is None else int(self.counts.sum())
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.points, dtype=dtype, copy=copy)
 
@@ -70,11 +93,13 @@ class Data:
             if len(self.names) <= 12
             else f"{self.names[0]} to {self.names[-1]} ({len(self.names)} columns)"
         )
-        units = f", in {self.form.units}" * self.form.angular
+        periodic = isinstance(self.form, Angles) and (self.form.period or self.form.units == "hours")
+        convention = "times or phases" if periodic and self.form.name == "angles" else self.form.convention
+        units = f", {self.form.measure}" if self.form.angular else ""
         reasons = "; ".join(f"{count} {reason}" for reason, count in self.left_out.items())
         return (
             f"Read {len(self)} rows of {self.file} ({'; '.join(self.notes)}).\n"
-            f"Columns: {names}, as {self.form.convention}{units}: points of {self.manifold}.\n"
+            f"Columns: {names}, as {convention}{units}: points of {self.manifold}.\n"
             f"Rows left out: {reasons or 'none'}."
         )
 
@@ -156,9 +181,10 @@ def minor_polarity(points: Array) -> Array:
 
 def _inverted(data: Data, minor: Array) -> Data:
     note = f"{minor.sum()} directions of the rarer polarity inverted"
-    return replace(
-        data, points=np.where(minor[:, None], -data.points, data.points), notes=(*data.notes, note)
-    )
+    points = np.where(minor[:, None], -data.points, data.points)
+    # Inverting a direction keeps the cell to which it was rounded, but not the side at which it was cut off.
+    notation = data.notation if data.notation and data.notation.rounding == "nearest" else None
+    return replace(data, points=points, notes=(*data.notes, note), notation=notation)
 
 
 def require_directions(data: Data) -> None:
@@ -180,35 +206,3 @@ def flipped_alike(samples: list[Data]) -> list[Data]:
     require_directions(samples[0])
     minor = minor_polarity(np.concatenate([data.points for data in samples]))
     return list(map(_inverted, samples, np.split(minor, np.cumsum([*map(len, samples)])[:-1])))
-
-
-def to_points(values: Any, form: str, *, units: str | None = None) -> Array:
-    """Convert rows of numbers to points of a manifold.
-
-    Parameters
-    ----------
-    values : array_like
-        One point a row, in the form's order of columns.
-    form : str
-        As for `read`. Bunge's angles are "euler-ZXZ" too.
-    units : {"degrees", "radians"}
-        Needed for the forms that are angles.
-    """
-    written, rows = _converter(form, units), flatten(np.atleast_1d(np.asarray(values, dtype=float)))
-    require_finite(rows, "The sample", "Leave out rows with missing values.")
-    if written.roles and rows.shape[1] != len(written.roles):
-        raise ValueError(
-            f"A row of {form} is {', '.join(written.roles)}, but the shape is {np.shape(values)}."
-        )
-    return written.read(rows)[1]
-
-
-def from_points(points: Any, form: str, *, units: str | None = None) -> Array:
-    """The inverse of `to_points`. Bearings run from 0, Euler angles about 0, and lines point down."""
-    return _converter(form, units).write(np.asarray(points, dtype=float))
-
-
-def _converter(form: str, units: str | None) -> Form:
-    return replace(
-        form_named("euler-ZXZ" if form == "bunge" else form, units), signed=form.startswith("euler")
-    )

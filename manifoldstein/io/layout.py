@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 from manifoldstein.io import cells
@@ -223,14 +222,9 @@ class _Trial:
         return Layout(separator, width, self.used, self.numeric, names, start, decimal, score, fault)
 
 
-def find_layout(text: bytes, separator: str | None, skip: int, missing: set[str]) -> Layout:
-    """The best of the layouts that the separators give."""
+def find_layout(text: bytes, separator: str | None, skip: int, kind: Callable[[str], str]) -> Layout | None:
+    """The best of the layouts that the separators give, if `kind` finds values in any."""
     lines, comments = _head(text, skip)
-    kind = cache(
-        lambda cell: (
-            "missing" if cells.key(cell) in missing and cells.kind(cell) == "text" else cells.kind(cell)
-        )
-    )
     # Separators that do not occur all give one column, so one of them is enough.
     seen = set("".join(lines).replace("\t", "\t "))
     absent = [mark for mark in SEPARATORS if mark[0] not in seen]
@@ -241,9 +235,7 @@ def find_layout(text: bytes, separator: str | None, skip: int, missing: set[str]
         except csv.Error:  # a field of over 128 kB, so this is not the separator
             continue
     if not any(layouts):
-        first = next(io.StringIO("".join(lines).strip()), "").strip()
-        found = f"It starts with {first[:60]!r}; see --separator and --skip." if first else "It is empty."
-        raise ValueError(f"The file has no rows of numbers. {found}")
+        return None
     best = max(filter(None, layouts), key=lambda layout: layout.score)
     if best.fault:
         raise ValueError(best.fault)

@@ -1,13 +1,17 @@
 """Turns a file of any supported kind into text or an array."""
 
+import bz2
 import codecs
-import csv
+import gzip
 import io
+import lzma
 import os
 import sys
-import warnings
 import zipfile
+import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +22,8 @@ MOST_LINE = 1_000_000
 MOST_COLUMNS = 20_000
 # One code page a script: a few letters among numbers cannot tell any more apart.
 ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 latin-1 cp1251 cp932 gb18030"
+PACKED: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+ZIP = b"PK\x03\x04"
 
 
 def limit_size(size: int) -> None:
@@ -43,13 +49,41 @@ def load(path: str | os.PathLike[str]) -> bytes:
     return content
 
 
+def _member(archive: zipfile.ZipFile, wanted: str | None) -> zipfile.ZipInfo:
+    files = [f for f in archive.infolist() if not f.is_dir() and not f.filename.startswith("__MACOSX/")]
+    found = files if len(files) == 1 else [file for file in files if file.filename == wanted]
+    if len(found) != 1:
+        listing = ", ".join(file.filename for file in files[:30])
+        raise ValueError(f"Choose a file of the archive with --sheet. It has: {listing}.")
+    return found[0]
+
+
+def unpacked(content: bytes, member: str | None) -> bytes:
+    """What a gz, bz2, xz or zip file holds. Anything else, a workbook too, stays as it is."""
+    try:
+        for signature, opener in PACKED.items():
+            if content.startswith(signature):
+                content = opener(io.BytesIO(content)).read(MOST_BYTES + 1)
+        if content.startswith(ZIP):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+                limit_size((chosen := _member(archive, member)).file_size)
+                content = archive.read(chosen)
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise ValueError(
+            f"The file is packed, but is no readable xlsx, zip, gz, bz2 or xz ({error})."
+        ) from None
+    limit_size(len(content))
+    return content
+
+
 def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text in UTF-8, which pandas reads, with \\n after every line; and the encoding that it had."""
     import chardet
 
     encoding = encoding or chardet.detect(content, include_encodings=ENCODINGS.split())["encoding"]
     if encoding is None:
-        raise ValueError("The file is not text, xlsx or npy. Unpack it, or save it as CSV or xlsx.")
+        raise ValueError("The file is not text, xlsx, parquet or npy. Save it as CSV or xlsx.")
     if encoding not in ("ascii", "utf-8"):
         try:
             content = content.decode(encoding).encode()
@@ -70,45 +104,6 @@ def limit_lines(text: bytes) -> None:
             line = 1 + text.count(b"\n", 0, start)
             raise ValueError(f"Line {line} is longer than the limit of {MOST_LINE:,} bytes.")
         start = end + 1
-
-
-def _sheets(content: bytes, wanted: str | None) -> tuple[list[str], dict[str, list[list[str]]]]:
-    """The names of all sheets, and the rows of those that are wanted and not empty."""
-    import openpyxl
-
-    with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        found = {}
-        for sheet in book.worksheets:
-            if wanted is None or sheet.title.casefold() == wanted.casefold():
-                sheet.reset_dimensions()  # which writers often overstate or understate
-                found[sheet.title] = [
-                    ["" if cell is None else " ".join(str(cell).split()) for cell in row]
-                    for row in sheet.iter_rows(values_only=True)
-                ]
-    return book.sheetnames, {name: rows for name, rows in found.items() if any(map(any, rows))}
-
-
-def workbook_text(content: bytes, sheet: str | None) -> tuple[bytes, str]:
-    """One sheet as CSV, with a line for each of its rows, and the sheet's name."""
-    try:
-        size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        names, sheets = _sheets(content, sheet) if size <= MOST_BYTES else ([], {})
-    except Exception as error:  # a damaged workbook can raise nearly anything
-        raise ValueError(f"The file is an archive, but no readable xlsx workbook ({error}).") from None
-    limit_size(size)
-    if len(sheets) != 1:
-        raise ValueError(
-            f"Choose a sheet that holds data with --sheet. The workbook has: {', '.join(names)}."
-        )
-    ((name, rows),) = sheets.items()
-    width = max(index + 1 for row in rows for index, cell in enumerate(row) if cell)
-    limit_size(width * sum(map(any, rows)))
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        (row + [""] * width)[:width] if any(row) else [] for row in rows
-    )
-    return text.getvalue().encode(), name
 
 
 def load_array(content: bytes) -> Array:

@@ -1,16 +1,18 @@
 """A file as columns of cells, which remembers the line of each row."""
 
 import re
+import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten
-from manifoldstein.io import cells, source
+from manifoldstein.io import cells, names, source
 from manifoldstein.io.layout import UNITS
+from manifoldstein.io.request import Request
 
 SUMMARY = r"(grand |sub)?(totals?|sum|summe|mean|average|avg|median|min|max|count|std|sd|stdev):?"
 
@@ -29,17 +31,33 @@ class Header:
         text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|[_.\-]", " ", " ".join(row[column] for row in self.rows))
         return cells.key(text)
 
+    def says(self, column: int, pattern: str | None) -> bool:
+        return bool(pattern and re.search(pattern, self.words(column)))
+
+    def word(self, column: int) -> str:
+        """The column's name if that finds it in any flag, and otherwise its number."""
+        name = self.name(column)
+        plain = re.fullmatch(r"[^\W\d][^,<>=!'\"]*", name) and ".." not in name
+        return name if plain and self._by_name.get(cells.key(name)) == [column] else str(column + 1)
+
+    def flag(self, flag: str, *columns: int) -> str:
+        """A flag that names columns, as it can be pasted into a shell."""
+        return f"{flag} {shlex.quote(','.join(map(self.word, columns)))}"
+
     def units(self, column: int) -> set[str]:
         return {units for units, pattern in UNITS.items() if re.search(pattern, self.words(column))}
 
     def listing(self, columns: Any = None) -> str:
-        names = [self.name(column) for column in columns or range(self.width)]
-        return ", ".join(names[:30]) + f" and {len(names) - 30} more" * (len(names) > 30)
+        titles = [self.name(column) for column in columns or range(self.width)]
+        shown = ", ".join(titles[:30])
+        return f"{shown} and {len(titles) - 30} more" if len(titles) > 30 else shown
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}
-        for row in reversed(self.rows):
+        # A name serves without the units that follow it in brackets, unless that is another's name.
+        short = [[re.sub(r"\s*[(\[].*[)\]]\s*$", "", title) for title in row] for row in self.rows[:1]]
+        for row in [*short, *reversed(self.rows)]:
             found |= {cells.key(title): [] for title in row}
             for column, title in enumerate(row):
                 found[cells.key(title)].append(column)
@@ -59,7 +77,7 @@ class Header:
                 f"Columns {[m + 1 for m in matches]} are all named {name!r}. Give one by its number."
             )
         known = f"Its columns are: {self.listing()}" if self.rows else f"It has {self.width} and no header"
-        garbled = " If they are garbled, pass --encoding." * (not known.isascii())
+        garbled = "" if known.isascii() else " If they are garbled, pass --encoding."
         raise ValueError(f"The file has no column {name!r}. {known}. Numbers from 1 serve as names.{garbled}")
 
 
@@ -71,6 +89,7 @@ class Table:
     notes: list[str]
     decimal: str = "."
     maybe_one_column: bool = False  # rows like 12,5 and no names
+    is_array: bool = False  # saved by a program, as points and nothing else
 
     def refuse(self, row: int, fault: str) -> NoReturn:
         raise ValueError(f"{self.place(row)} {fault}")
@@ -79,6 +98,22 @@ class Table:
         """For each row a number, and for each number the text of the cell."""
         codes, values = self.frame[column].factorize()
         return codes, [*(cells.tidy(str(value)) for value in values), ""]  # an empty cell has the code -1
+
+    def first_cells(self, column: int) -> list[str]:
+        """The keys of up to 50 of the first cells that hold something."""
+        keys = (cells.key(str(cell)[:100]) for cell in self.frame[column].iloc[:2000].dropna().iloc[:50])
+        return [key for key in keys if key not in cells.MISSING]
+
+    def mostly(self, column: int, pattern: str) -> bool:
+        """Whether the column holds text, and most of its first cells match."""
+        keys = [] if self.is_parsed(column) else self.first_cells(column)
+        return 2 * sum(bool(re.fullmatch(pattern, key)) for key in keys) > len(keys)
+
+    def with_cells(self, column: int, codes: Array, texts: list[str]) -> "Table":
+        """With other text in a column, in the terms of `texts`."""
+        frame = self.frame.copy(deep=False)
+        frame[column] = np.array(texts, dtype=object)[codes]
+        return replace(self, frame=frame)
 
     def is_parsed(self, column: int) -> bool:
         return self.frame[column].dtype.kind in "fiu"
@@ -108,12 +143,53 @@ class Table:
         return found
 
 
+def label_columns(header: Header, request: Request) -> set[int]:
+    """The columns whose cells are kept as text, so that 1.10 is not 1.1."""
+    patterns = [
+        names.TILT_CORRECTION,
+        *([names.PHASE] if request.symmetry or request.form == "bunge" else []),
+    ]
+    dividing = {c for c in range(header.width) if header.says(c, "|".join(patterns))}
+    return dividing | set(map(header.find, request.labels))
+
+
+def numeric_columns(frame: Any) -> list[int]:
+    """Those whose first cells are mostly numbers, or compass words."""
+
+    def is_numeric(column: Any) -> bool:
+        if column.dtype.kind in "fiu":
+            return bool(column.iloc[:1].notna().any() or column.notna().any())
+        kinds = [cells.kind(str(cell)) for cell in column.iloc[:2000].dropna().iloc[:50]]
+        return kinds.count("number") + kinds.count("compass") > kinds.count("text")
+
+    return [index for index in frame if is_numeric(frame[index])]
+
+
+def frame_table(frame: Any, request: Request, note: str) -> Table:
+    """A DataFrame that pandas has read from a file with typed columns."""
+    import pandas as pd
+
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    source.limit_columns(width := frame.shape[1])
+    titles = [] if isinstance(frame.columns, pd.RangeIndex) else [list(map(str, frame.columns))]
+    frame = frame.set_axis(range(width), axis=1).reset_index(drop=True)
+    for index, column in frame.items():
+        if column.dtype == np.float32:  # by its shortest digits, which show how it was rounded
+            frame[index] = column.to_numpy().astype(str).astype(float)
+        elif column.dtype.kind not in "fiu":
+            frame[index] = column.map(str, na_action="ignore").astype(object)
+    header = Header(titles, width, numeric_columns(frame))
+    for index in label_columns(header, request):
+        frame[index] = frame[index].convert_dtypes()  # a gap must not turn the label 1 into 1.0
+    return Table(header, frame, lambda row: f"Row {row} (from 0)", [note])
+
+
 def array_table(array: Array) -> Table:
     import pandas as pd
 
     rows = flatten(array)
     source.limit_columns(rows.shape[1])
     header = Header([], rows.shape[1], list(range(rows.shape[1])))
-    return Table(
-        header, pd.DataFrame(rows), lambda row: f"Row {row} (from 0)", [f"an array of shape {array.shape}"]
-    )
+    notes = [f"an array of shape {array.shape}"]
+    return Table(header, pd.DataFrame(rows), lambda row: f"Row {row} (from 0)", notes, is_array=True)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from manifoldstein.plots.canvas import axes_or_new
+from manifoldstein.plots.canvas import axes_or_new, without_tex
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,4 +17,4 @@ def plot_ranking(ranking: tuple[tuple[str, float], ...], title: str, ax: "Axes |
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.invert_yaxis()
     ax.set(title=title, xlabel="share in the most telling features")
-    return ax
+    return without_tex(ax)

@@ -12,3 +12,12 @@ def axes_or_new(ax: "Axes | None", width: float, height: float) -> "Axes":
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def without_tex(ax: "Axes") -> "Axes":
+    """Keep the text within `ax` from LaTeX, which under text.usetex fails on %, α or a name with a _."""
+    from matplotlib.text import Text
+
+    for text in ax.findobj(Text):
+        text.set_usetex(False)
+    return ax

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from manifoldstein.arrays import Array
-from manifoldstein.plots.canvas import axes_or_new
+from manifoldstein.plots.canvas import axes_or_new, without_tex
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +30,7 @@ def _finish(ax: "Axes", reference: float, x: Array, xlabel: str, ylabel: str) ->
         ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         ax.minorticks_off()
     ax.legend(frameon=False)
-    return ax
+    return without_tex(ax)
 
 
 def plot_efficiency(x: Array, y: Array, margin: Array, label: str, xlabel: str, ax: "Axes | None") -> "Axes":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from manifoldstein.arrays import Array
-from manifoldstein.plots.canvas import axes_or_new
+from manifoldstein.plots.canvas import axes_or_new, without_tex
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,4 +20,4 @@ def plot_null(null: Array, observed: float, pvalue: float, label: str, ax: "Axes
     ax.axvline(observed, color="C3", linewidth=2, label=f"the data (p = {pvalue:.3g})")
     ax.set(xscale="log" if far else "linear", xlabel=label, ylabel="count")
     ax.legend(frameon=False)
-    return ax
+    return without_tex(ax)

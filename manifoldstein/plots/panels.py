@@ -10,7 +10,7 @@ from manifoldstein.geometry.projective import Projective
 from manifoldstein.geometry.sphere import Sphere
 from manifoldstein.geometry.torus import Circle, Torus
 from manifoldstein.plots import projections
-from manifoldstein.plots.canvas import axes_or_new
+from manifoldstein.plots.canvas import axes_or_new, without_tex
 from manifoldstein.plots.views import View
 
 if TYPE_CHECKING:
@@ -213,4 +213,4 @@ def plot_panels(panels: list[Panel], title: str, stereonet: bool, ax: "Axes | No
         else:
             (_rose if isinstance(panel.data.space, Circle) else _line)(inner, panel, colours)
     _key(ax, panels[0], colours)
-    return ax
+    return without_tex(ax)

@@ -6,6 +6,7 @@ import numpy as np
 
 from manifoldstein.arrays import Array, Function, normalize
 from manifoldstein.geometry.torus import wrap
+from manifoldstein.plots.dials import QUARTER, TORUS_AXIS
 from manifoldstein.plots.views import frame_about
 
 if TYPE_CHECKING:
@@ -28,8 +29,8 @@ def _grid_line(ax: "Axes", line: Array) -> None:
     ax.plot(*line.T, color="0.6", linewidth=0.4, zorder=2)
 
 
-def _label(ax: "Axes", place: Array | tuple[float, float], text: str) -> None:
-    ax.text(place[0], place[1], text, ha="center", va="center", fontsize=8, color="0.3")
+def _label(ax: "Axes", place: Array | tuple[float, float], text: str, gid: str | None = None) -> None:
+    ax.text(place[0], place[1], text, ha="center", va="center", fontsize=8, color="0.3", gid=gid)
 
 
 def bare_frame(ax: "Axes", outline: Array, margin: float = 1.12) -> None:
@@ -42,7 +43,7 @@ def bare_frame(ax: "Axes", outline: Array, margin: float = 1.12) -> None:
 def compass(ax: "Axes", radius: float) -> None:
     bare_frame(ax, radius * np.column_stack([np.sin(RIM), np.cos(RIM)]), 1.17)
     for name, turn in zip(["N", "90°", "180°", "270°"], np.arange(4) * np.pi / 2, strict=True):
-        _label(ax, 1.1 * radius * np.array([np.sin(turn), np.cos(turn)]), name)
+        _label(ax, 1.1 * radius * np.array([np.sin(turn), np.cos(turn)]), name, QUARTER)
 
 
 def stereonet(ax: "Axes", down: bool) -> Function:
@@ -103,6 +104,8 @@ def square(ax: "Axes", nodes: Array, labels: tuple[str, ...], angles: bool) -> F
     ax.set_ylabel(up, parse_math=False)
     if not angles:
         return lambda points: points
+    ax.xaxis.set_gid(TORUS_AXIS)
+    ax.yaxis.set_gid(TORUS_AXIS)
     if np.ptp(nodes) > 6:
         ticks = np.linspace(*ax.get_xlim(), 5)
         ax.set(xticks=ticks, yticks=ticks)

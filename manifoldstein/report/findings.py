@@ -100,7 +100,7 @@ class Refusal(Finding):
         return f"Not tested. {in_flags(self.cause)}"
 
     def fields(self) -> dict[str, Any]:
-        return {"n": len(self.data), "models": [], "error": in_flags(self.cause)}
+        return {"n": self.data.n, "models": [], "error": in_flags(self.cause)}
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Fit(Finding):
             f"The data do not refute {listed(kept, 'or') if len(rows) > 1 else best}. "
             + (f"They refute {listed(refuted, 'and')}. " if refuted else "")
             + f"The closest is {best}{', though it is refuted' * self.is_rejected}. " * (len(rows) > 1)
-            + f"A model not refuted may still be wrong, in ways that {len(self.data)} rows cannot show."
+            + f"A model not refuted may still be wrong, in ways that {self.data.n} points cannot show."
         )
 
     def table(self) -> list[dict[str, str]]:
@@ -170,7 +170,7 @@ class Fit(Finding):
             for row in self.ranked.rows
         ]
         skipped = [{"name": name, "error": in_flags(cause)} for name, cause in self.ranked.skipped.items()]
-        return {"n": len(self.data), "models": models} | ({"skipped": skipped} if skipped else {})
+        return {"n": self.data.n, "models": models} | ({"skipped": skipped} if skipped else {})
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,7 @@ class Difference(Finding):
         return self._places(f"more of {self.names[0]}", f"more of {self.names[1]}")
 
     def fields(self) -> dict[str, Any]:
-        sizes = [len(self.data), len(self.other)]
+        sizes = [self.data.n, self.other.n]
         return {
             "n": sizes,
             "samples": self.names,
@@ -228,8 +228,8 @@ def _aligned(table: list[dict[str, str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def as_text(readings: list[Data], findings: list[Finding]) -> str:
-    blocks = [str(data) for data in readings]
+def as_text(findings: list[Finding]) -> str:
+    blocks = []
     for finding in findings:
         heading = [] if finding.label is None else [f"== {finding.label} ({len(finding.data)} rows) =="]
         blocks.append("\n".join([*heading, textwrap.fill(finding.verdict(), 100, break_on_hyphens=False)]))

@@ -4,11 +4,13 @@ import base64
 import hashlib
 import io
 import os
+import shutil
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 
 from manifoldstein.io.source import limit_size
+from manifoldstein.plots.dials import in_units
 from manifoldstein.report.findings import Finding, Study
 
 TEMPLATE = Path(__file__).with_name("page.html")
@@ -16,12 +18,12 @@ TEMPLATE = Path(__file__).with_name("page.html")
 
 def check_destination(path: Path, sources: list[str]) -> None:
     """Refuse, before the long work, a path that cannot be written or that may hold data."""
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise ValueError(f"--report takes a file name that ends in .html, not {str(path)!r}.")
+    if {path.suffix.lower(), path.resolve().suffix.lower()} - {".html", ".htm"} or path.is_dir():
+        raise ValueError(f"--report takes a file name that ends in .html, not {path.resolve().name!r}.")
     if path.resolve() in [Path(source).resolve() for source in sources]:
         raise ValueError("--report names the file that holds the data.")
-    if not path.parent.is_dir():
-        raise ValueError(f"The folder for the report, {str(path.parent)!r}, does not exist.")
+    if not path.resolve().parent.is_dir():
+        raise ValueError(f"The folder for the report, {str(path.resolve().parent)!r}, does not exist.")
 
 
 def digests_of(sources: list[str]) -> list[tuple[str, str]]:
@@ -47,9 +49,8 @@ def _pictures(finding: Finding) -> list[str]:
     axial, images = finding.data.form.name == "axial-angles", []
     for panel in range(len(result.maps.views)) or [None]:
         figure, image = Figure((5.6, 4.7), layout="constrained"), io.BytesIO()
-        result.plot(figure.subplots(), stereonet=_suits_a_net(finding), axial=axial, panel=panel).set_title(
-            ""
-        )
+        ax = result.plot(figure.subplots(), stereonet=_suits_a_net(finding), axial=axial, panel=panel)
+        in_units(ax, finding.data.form).set_title("")
         with warnings.catch_warnings(action="ignore"):  # about letters that the font lacks
             figure.savefig(image, format="png", dpi=150, bbox_inches="tight", metadata={"Software": None})
         images.append(base64.b64encode(image.getvalue()).decode())
@@ -71,10 +72,14 @@ def write_page(
         digests=digests,
         versions={"manifoldstein": own_version} | {name: version(name) for name in ("numpy", "scipy")},
     )
-    # An earlier report is replaced only by a whole one.
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    # An earlier report is replaced only by a whole one, which has its permissions before it has any text.
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
+        draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.write_text(page, "utf-8", errors="replace")
-        draft.replace(path)
+        draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
