@@ -124,7 +124,7 @@ CRYSTALS = Rotation.random(20, random_state=5).as_matrix()
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ms.SpecialOrthogonal(3, symmetry="m-3m"), "must name a group"),
+        (lambda: ms.SpecialOrthogonal(3, symmetry="cubic"), "must name a group"),
         (lambda: ms.SpecialOrthogonal(4, symmetry="O"), "d = 3"),
         (lambda: ms.ksd_test(CRYSTALS, ms.SymmetricFisher), "which symmetry"),
         (lambda: ms.ksd_test(CRYSTALS, ms.Model(problems.CUBIC, lambda x: x[:, 0, 0])), "not symmetric"),
