@@ -25,8 +25,12 @@ from manifoldstein.hypothesis.ranking import Ranking, compare
 from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.io import Data, from_points, load_lavas, load_wind, read, to_points
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
+from manifoldstein.models import adapters as adapters  # tells Model.of of other libraries' laws
 from manifoldstein.models.axial import AngularCentralGaussian, Bingham, Watson
 from manifoldstein.models.bivariate_von_mises import BivariateVonMises, CosineVonMises
+from manifoldstein.models.conditional.ensemble import Ensemble
+from manifoldstein.models.conditional.own import ConditionalFamily, ConditionalModel
+from manifoldstein.models.conditional.regression import Regression
 from manifoldstein.models.fisher_bingham import FisherBingham, Kent
 from manifoldstein.models.independent import Independent
 from manifoldstein.models.matrix_bingham import MatrixBingham
@@ -53,8 +57,11 @@ __all__ = [
     "BivariateVonMises",
     "ChartOperator",
     "Circle",
+    "ConditionalFamily",
+    "ConditionalModel",
     "CosineVonMises",
     "Data",
+    "Ensemble",
     "Euclidean",
     "ExponentialFamily",
     "Family",
@@ -84,6 +91,7 @@ __all__ = [
     "Projective",
     "Ranking",
     "Region",
+    "Regression",
     "SPDMatrices",
     "SamplingError",
     "SineSkewedVonMises",

@@ -9,6 +9,7 @@ import numpy as np
 from manifoldstein.arrays import Array, Function, Seed, flatten, require_finite
 from manifoldstein.geometry.coefficients import Coefficients, Fields
 from manifoldstein.geometry.differences import along_curve, coordinate_spread
+from manifoldstein.tensors import plain
 
 TOLERANCE = 1e-3  # how far off the manifold a recorded point may lie
 
@@ -108,6 +109,7 @@ class Manifold(ABC):
         """A sample as one array of shape (n, *shape). Only the shape is checked."""
         if type(x) is np.ndarray and x.dtype == float and x.ndim and x.shape[1:] == self.shape:
             return x
+        x = plain(x)
         if np.ma.is_masked(x):
             x = np.ma.filled(x.astype(float), np.nan)
         try:

@@ -10,6 +10,7 @@ from manifoldstein.arrays import Array, Function, Seed, flatten
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.coefficients import Blocks, Coefficients
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.poses import are_poses, pose_parts
 
 
 def _join(parts: Iterable[Array]) -> Array:
@@ -38,6 +39,9 @@ class Product(Manifold):
             x.shape[1:] == (len(self.factors), *factor.shape) for factor in self.factors
         ):  # like factors side by side, as geomstats stacks them
             return super().pack(flatten(x))
+        shapes = [factor.shape for factor in self.factors]
+        if sorted(shapes) == [(3,), (3, 3)] and are_poses(x):
+            x = pose_parts(x) if shapes[0] == (3, 3) else pose_parts(x)[::-1]
         if not isinstance(x, tuple | list) or len(x) != len(self.factors):
             raise ValueError(f"A sample on {self} is a tuple of {len(self.factors)} samples.")
         parts = [factor.pack(part) for factor, part in zip(self.factors, x, strict=True)]

@@ -10,6 +10,7 @@ from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.models.conditional.per_row import PerRow, per_row
 from manifoldstein.models.family import ModelFamily, Neighbourhood
 from manifoldstein.models.likelihood import NoFit, most_likely
 from manifoldstein.models.model import Model
@@ -39,6 +40,21 @@ class BuiltIn(Model, ABC):
     def fit(cls, x: Any, *, manifold: Any = None, **fixed: Any) -> Self:
         """Short for ``family(**fixed).fit(x)``."""
         return cast(Self, cls.family(manifold=manifold, **fixed).fit(x))
+
+    @classmethod
+    def per_row(cls, *arguments: Any, **parameters: Any) -> PerRow:
+        """A law of this class for each row of a sample.
+
+        It takes the class's own parameters. Each is shared, or has one entry a row along its first axis.
+
+        Examples
+        --------
+        >>> import manifoldstein as ms
+        >>> laws = ms.VonMises.per_row(mu=[0.0, 1.0, 2.0], kappa=5)
+        >>> laws[2]
+        VonMises(mu=2, kappa=5)
+        """
+        return per_row(cls, *arguments, **parameters)
 
     @classmethod
     @abstractmethod

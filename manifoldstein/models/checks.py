@@ -6,6 +6,7 @@ from manifoldstein.arrays import Array, Function, spread_rows
 from manifoldstein.geometry.boundary import edge_weight
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.models.sampling import where_inside
+from manifoldstein.models.scores import round_off, score_errors
 
 MOST_PROBED = 200_000  # coordinates, in the search for places where the density is cut off
 
@@ -16,12 +17,33 @@ def check_aliases(manifold: Manifold, function: Function, what: str, points: Arr
     values = function(points[rows]).reshape(len(rows), -1)
     for alias, rule in manifold.aliases(points[rows]):
         gap = np.abs(function(alias).reshape(values.shape) - values).max(axis=1)
-        for index in np.flatnonzero(gap > 1e-6 * (1 + np.abs(values).max()))[:1]:
+        tolerance = 1e-6 * (1 + np.abs(values).max())
+        if (gap > tolerance).any():  # as it is in single precision
+            tolerance += 30 * max(round_off(manifold, function, part) for part in (points[rows], alias))
+        if (gap > tolerance).any():
+            index = np.argmax(gap > tolerance)
             raise ValueError(
                 f"The density is not {rule} (in row {rows[index]} its {what} differs by "
                 f"{gap[index]:.3g}). Write it as a function of the point, such as cos(x - mu) "
                 "for an angle or (x @ mu) ** 2 for an axis."
             )
+
+
+def check_gradient(manifold: Manifold, log_density: Function, points: Array, scores: Array) -> None:
+    """Refuse scores that are not the gradient of the log density."""
+    error = np.median(score_errors(manifold, log_density, points, scores))
+    if not error > 1e-3:
+        return
+    if round_off(manifold, log_density, points) > 1e-10 * (1 + np.abs(log_density(points)).max()):
+        # Single precision needs longer steps, which then feel the bends and kinks of a network.
+        with np.errstate(all="ignore"):
+            errors = [np.median(score_errors(manifold, log_density, points, scores, s)) for s in (20, 400)]
+        if (error := np.nanmin([error, *errors])) < 0.02:
+            return
+    raise ValueError(
+        f"The score is not the gradient of the log density: they differ by {error:.1%}. "
+        "Mend it, or leave it out to have it derived."
+    )
 
 
 def _heights(manifold: Manifold, log_density: Function, theta: Array) -> Array:
@@ -44,7 +66,7 @@ def _lines_to_voids(manifold: Manifold, log_density: Function, theta: Array, n: 
     starts, sizes = rng.integers(len(theta), size=count), np.geomspace(0.03, 3, count)[:, None]
     moves = sizes * theta.std(axis=0) * rng.standard_normal((count, manifold.dim))
     heights = _heights(manifold, log_density, theta[starts] + moves)
-    void = np.flatnonzero(~(heights > np.median(_heights(manifold, log_density, theta)) - 100))
+    void = np.flatnonzero(~(heights > np.median(_heights(manifold, log_density, theta[:100])) - 100))
     with np.errstate(all="ignore"):
         void = void[manifold.contains(manifold.from_chart(theta[starts[void]] + moves[void]))][:8]
     return starts[void], moves[void] / 2

@@ -10,7 +10,7 @@ import numpy as np
 from manifoldstein.arrays import Array
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.models.model import Fitted, Model
+from manifoldstein.models.model import Fitted, Model, adapted
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ def as_model_or_family(value: Any) -> Model | ModelFamily:
     """A built-in class stands for its family."""
     if isinstance(value, type) and hasattr(value, "family"):
         value = value.family()
+    value = adapted(value) or value
     if not isinstance(value, Model | ModelFamily):
         raise ValueError(
             f"Expected a model or a family, not {value!r}. Wrap a function as Model(manifold, f)."

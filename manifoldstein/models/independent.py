@@ -26,7 +26,7 @@ class Independent(Model):
         self.factors, self.manifold = factors, Product(*(factor.manifold for factor in factors))
 
     @staticmethod
-    def of(*families: Any) -> "IndependentFamily":
+    def of(*families: Any) -> "IndependentFamily":  # type: ignore[override]
         """The family in which each factor is fitted by its own family."""
         return IndependentFamily([as_family(family) for family in families])
 

@@ -38,7 +38,7 @@ class Mixture(Model):
         self.weights /= self.weights.sum()
 
     @staticmethod
-    def of(family: Any, k: int) -> "MixtureFamily":
+    def of(family: Any, k: int) -> "MixtureFamily":  # type: ignore[override]
         """The family of mixtures of k members of `family`, fitted by EM from several starts.
 
         The fitted components come in order of falling weight.

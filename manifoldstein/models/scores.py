@@ -1,6 +1,5 @@
 """Derives the score from a log density, and the log density from a score."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,24 +12,39 @@ from manifoldstein.models.sampling import SamplingError
 
 
 def _autograd_score(manifold: Manifold, log_density: Callable[[Any], Any], points: Array) -> Array:
-    from autograd import elementwise_grad  # slow to import, and built-in models never need it
+    from autograd import grad  # slow to import, and built-in models never need it
 
     # autograd can take a Python call for every entry before it fails, so a few rows go first.
     if len(points) > 64 and np.isnan(_autograd_score(manifold, log_density, points[:4])).all():
         return np.full(points.shape, np.nan)
+
+    def total(x: Any) -> Any:
+        # The second term keeps autograd from warning of a function that seems not to depend on x.
+        return log_density(manifold.unpack(x)).sum() + 0 * x.sum()
+
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            gradient = elementwise_grad(lambda x: log_density(manifold.unpack(x)))(points.copy())
-        return np.array(gradient, dtype=float).reshape(points.shape)
+        return np.array(grad(total)(points.copy()), dtype=float).reshape(points.shape)
     except Exception:  # autograd fails in many ways on SciPy calls and plain NumPy
         return np.full(points.shape, np.nan)
 
 
-def score_errors(manifold: Manifold, log_density: Function, points: Array, scores: Array) -> Array:
-    """For each row, the relative gap between the score and a difference along the manifold."""
+def _short_moves(manifold: Manifold, points: Array) -> Array:
     steps = manifold.difference_steps(points).reshape(-1, *manifold.shape)
-    move = steps * np.random.default_rng(0).uniform(-1, 1, points.shape)
+    return np.asarray(steps * np.random.default_rng(0).uniform(-1, 1, points.shape))
+
+
+def round_off(manifold: Manifold, function: Function, points: Array) -> float:
+    """About how much of a function's values is noise. A fourth difference leaves nothing else."""
+    move = _short_moves(manifold, points)
+    values = np.array([flatten(function(manifold.project(points + t * move))) for t in range(-2, 3)])
+    return float(np.quantile(np.abs(np.diff(values, 4, axis=0)[0]).max(axis=1), 0.75)) / 8
+
+
+def score_errors(
+    manifold: Manifold, log_density: Function, points: Array, scores: Array, stretch: float = 1
+) -> Array:
+    """For each row, the relative gap between the score and a difference of `stretch` usual steps."""
+    move = stretch * _short_moves(manifold, points)
 
     def value_at(t: float) -> Array:
         moved = manifold.project(points + t * move)

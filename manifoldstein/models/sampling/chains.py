@@ -18,7 +18,7 @@ class _Chains:
     """
 
     def __init__(self, patches: Patches, theta: Array, rng: np.random.Generator) -> None:
-        self.patches, self.theta, self.rng = patches, theta, rng
+        self.patches, self.theta, self.rng = patches, theta.copy(), rng
         self.distances = patches.distances(theta)
         self.ratios = patches.ratios(theta, patches.chart.heights(theta))
         self.stride, self.jumping = 0.5, 0.5
@@ -32,7 +32,9 @@ class _Chains:
         own = np.where(jumps, 0, self.distances[labels, np.arange(count)])
         scales = np.sqrt((DEGREES + own) / rng.chisquare(np.where(jumps, DEGREES, DEGREES + dim)))
         strides = np.where(jumps, 1, np.minimum(self.stride * 2 ** rng.uniform(-1, 1, count), 1))
-        offsets = np.sqrt(1 - strides**2)[:, None] * patches.chart.offsets(self.theta, patches.centres[labels])
+        offsets = np.sqrt(1 - strides**2)[:, None] * patches.chart.offsets(
+            self.theta, patches.centres[labels]
+        )
         offsets += (strides * scales)[:, None] * patches.noise(labels, rng)
         theta, distances, ratios = patches.place(labels, offsets)
         accept = ratios > self.ratios - rng.standard_exponential(count)
@@ -80,6 +82,7 @@ def by_chains(found: Survey, n: int, rng: np.random.Generator) -> Array | None:
     for _ in range(2):  # the survey's points are rough, so the patches are fitted again to better ones
         chains = _Chains(patches, theta, rng)
         chains.tune(20)
+        theta = chains.theta
         # The survey's own points keep a patch on each mode that has lost its chains.
         lost = np.bincount(patches.log_terms(theta).argmax(axis=0), minlength=len(patches.weights)) < 100
         pooled = np.vstack([theta, found.theta[lost[patches.log_terms(found.theta).argmax(axis=0)]]])

@@ -74,7 +74,7 @@ class Chart:
 
     def mean(self, theta: Array) -> Array:
         directions = np.arctan2(np.sin(theta).mean(axis=0), np.cos(theta).mean(axis=0))
-        return np.where(self.manifold.chart_angles, directions, theta.mean(axis=0))
+        return np.asarray(np.where(self.manifold.chart_angles, directions, theta.mean(axis=0)))
 
     def heights(self, theta: Array) -> Array:
         """The log density of the coordinates: -inf for those that are no point, or would count one twice."""
