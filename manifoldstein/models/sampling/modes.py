@@ -51,7 +51,7 @@ def _settle(
         accept = moved_heights > heights - rng.standard_exponential(len(states))
         states[accept], heights[accept] = moved[accept], moved_heights[accept]
         sizes = np.minimum(sizes * np.where(accept, 1.35, 0.9), 3 if target.start.manifold.compact else REACH)
-    return states, sizes
+    return states[np.isfinite(heights)], sizes[np.isfinite(heights)]
 
 
 def _scouts(target: Target, walk: Walk, main: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -84,6 +84,8 @@ def survey(target: Target, cooled: Array, hints: Array | None, rng: np.random.Ge
         states = np.concatenate([states, start.states(hints[:MOST_HINTS])])
         sizes = np.append(sizes, np.full(len(states) - len(sizes), sizes.min()))
     states, sizes = _settle(target, walk, states, sizes, 30 + 15 * dim, rng)
+    if not len(states):
+        return known
 
     # A scout has found something if the patches make its place far rarer than the density does.
     theta, heights = charted(states)
