@@ -27,10 +27,12 @@ from manifoldstein.io import Data, from_points, load_lavas, load_wind, read, to_
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
 from manifoldstein.models import adapters as adapters  # tells Model.of of other libraries' laws
 from manifoldstein.models.axial import AngularCentralGaussian, Bingham, Watson
+from manifoldstein.models.bivariate_cauchy import BivariateWrappedCauchy
 from manifoldstein.models.bivariate_von_mises import BivariateVonMises, CosineVonMises
 from manifoldstein.models.conditional.ensemble import Ensemble
 from manifoldstein.models.conditional.own import ConditionalFamily, ConditionalModel
 from manifoldstein.models.conditional.regression import Regression
+from manifoldstein.models.fibre import FibreTexture
 from manifoldstein.models.fisher_bingham import FisherBingham, Kent
 from manifoldstein.models.independent import Independent
 from manifoldstein.models.matrix_bingham import MatrixBingham
@@ -39,6 +41,7 @@ from manifoldstein.models.mixture import Mixture
 from manifoldstein.models.model import Model
 from manifoldstein.models.multivariate_von_mises import IndependentVonMises, MultivariateVonMises
 from manifoldstein.models.normal import Normal
+from manifoldstein.models.projected_normal import ProjectedNormal
 from manifoldstein.models.sampling import SamplingError
 from manifoldstein.models.score_matching import ExponentialFamily, Family
 from manifoldstein.models.skewed import GeneralizedVonMises, SineSkewedVonMises
@@ -55,6 +58,7 @@ __all__ = [
     "AngularCentralGaussian",
     "Bingham",
     "BivariateVonMises",
+    "BivariateWrappedCauchy",
     "ChartOperator",
     "Circle",
     "ConditionalFamily",
@@ -65,6 +69,7 @@ __all__ = [
     "Euclidean",
     "ExponentialFamily",
     "Family",
+    "FibreTexture",
     "Fields",
     "FisherBingham",
     "GaussianKernel",
@@ -88,6 +93,7 @@ __all__ = [
     "MultivariateVonMises",
     "Normal",
     "Product",
+    "ProjectedNormal",
     "Projective",
     "Ranking",
     "Region",

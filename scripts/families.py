@@ -23,6 +23,11 @@ def members(k):
         "SineSkewedVonMises": ms.SineSkewedVonMises(0, k, 0.6),
         "BivariateVonMises": ms.BivariateVonMises([0, 3], [k, 2 * k], 0.7 * k),
         "CosineVonMises": ms.CosineVonMises([0, 3], [k, 2 * k], 0.7 * k),
+        "BivariateWrappedCauchy": ms.BivariateWrappedCauchy(
+            [0, 3], 1 - np.array([1 + k, 1 + 2 * k]) ** -0.5, -0.4
+        ),
+        "ProjectedNormal, circle": ms.ProjectedNormal([-np.sqrt(k), 0], [[1, 0.4], [0.4, 1]]),
+        "ProjectedNormal": ms.ProjectedNormal(np.sqrt(k) * NORTH, TURN @ np.diag([0.5, 1, 1.5]) @ TURN.T),
         "IndependentVonMises": ms.IndependentVonMises([0, 3], [k, 2 * k]),
         "MultivariateVonMises": ms.MultivariateVonMises([0, 3, -1], [k, 2 * k, k], 0.3 * k),
         "VonMisesFisher": ms.VonMisesFisher(NORTH, k),

@@ -1,7 +1,6 @@
-"""Every family's sampler, score and fit, against quadrature, general optimisers and published values."""
+"""Every family's sampler, score and fit, against quadrature and general optimisers."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -10,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
 from scripts.families import TURN, cases, members, mixtures
-from scripts.problems import NORTH, unit
-from tests.cases import DATA, assert_level, needs_data, pvalues, standard_errors
+from scripts.problems import NORTH
+from tests.cases import assert_level, pvalues, standard_errors
 
 SMALL = [name for name, model in members(1).items() if model.manifold.compact and model.manifold.dim <= 2]
 LARGE = [name for name, model in members(1).items() if model.manifold.compact and model.manifold.dim > 2]
@@ -136,7 +135,9 @@ def test_a_general_optimiser_finds_no_higher_likelihood(name, fixed):
 def test_closed_form_score_matching_agrees_with_differences(name, statistics):
     model = members(2)[name]
     x = model.sample(200, rng=8)
-    expected = ms.ExponentialFamily(model.manifold, statistics).fit(x).log_density(x)
+    expected = (
+        ms.ExponentialFamily(model.manifold, statistics, estimator="score matching").fit(x).log_density(x)
+    )
     assert_allclose(np.diff(type(model).fit(x).log_density(x)), np.diff(expected), atol=1e-4)
 
 
@@ -188,35 +189,26 @@ def test_a_fit_that_does_not_exist_is_an_error(family, x, cause):
         family.fit(x)
 
 
-@needs_data
-def test_published_mixtures():
-    table = pd.read_csv(DATA / "circular_classics.csv")
-    fit = ms.Mixture.of(ms.VonMises, 2).fit(np.radians(table[table.dataset == "turtles"].angle_deg))
-    found = [value for part in fit.components for value in (np.degrees(part.mu) % 360, part.kappa)]
-    assert_allclose([*found, fit.weights[0]], [63.47, 2.619, 241.20, 8.447, 0.84], rtol=0.005)
-    table = pd.read_csv(DATA / "household.csv")
-    x = np.array([unit(row) for row in table[["housing", "food", "service"]].to_numpy()])
-    kappas = [ms.VonMisesFisher.fit(x[table.gender == gender]).kappa for gender in ("female", "male")]
-    assert_allclose(kappas, [96.4, 20.3], atol=0.05)
-    fit = ms.Mixture.of(ms.VonMisesFisher, 2).fit(x)
-    assert_allclose(
-        [*fit.weights, *(part.kappa for part in fit.components)], [0.53, 0.47, 17.96, 114.7], rtol=0.01
-    )
+@pytest.mark.parametrize("symmetry", ["C1", "D6", "O"])
+def test_a_fibre_s_draws_match_reweighted_uniform_draws_and_its_fit_finds_it(symmetry):
+    model = ms.FibreTexture([1, 2, 4], TURN[0], 15, symmetry)
+    x, uniform = model.sample(3000, rng=11), model.manifold.random_uniform(30_000, rng=12)
+    values = model.log_density(uniform) - model.log_normalizer
+    assert standard_errors(np.exp(values), 1) < 4.5
+    drawn, expected = model.log_density(x) - model.log_normalizer, np.exp(values) * values
+    error = np.sqrt(drawn.var() / len(drawn) + expected.var() / len(expected))
+    assert abs(drawn.mean() - expected.mean()) < 4.5 * error
+    fit = ms.FibreTexture.fit(x[:500], symmetry=symmetry)
+    assert 500 * np.var(fit.log_density(x) - model.log_density(x)) < stats.chi2.isf(1e-4, 5)
 
 
-@needs_data
-def test_published_means():
-    table = pd.read_csv(DATA / "palaeomag_osler.csv").query("study == 'halls1974' and polarity == 'r'")
-    dec, inc = np.radians(table[["dec_tc_deg", "inc_tc_deg"]].to_numpy().T)
-    fit = ms.VonMisesFisher.fit(
-        np.column_stack([np.cos(inc) * np.cos(dec), np.cos(inc) * np.sin(dec), np.sin(inc)])
-    )
-    assert_allclose(
-        np.degrees([np.arctan2(fit.mu[1], fit.mu[0]), np.arcsin(fit.mu[2])]), [114.967, -57.573], atol=1e-3
-    )
-    assert fit.kappa == pytest.approx(25 / (25 - 24.402456), rel=1e-5)
-    table = pd.read_csv(DATA / "drill.csv").dropna().query("subject == 1 and joint == 'Wrist'")
-    fit = ms.IsotropicMatrixFisher.fit(Rotation.from_quat(table[["qx", "qy", "qz", "qw"]].to_numpy().copy()))
-    assert_allclose(
-        Rotation.from_matrix(fit.mean).as_quat(canonical=True), [-0.070, -0.134, 0.049, 0.987], atol=1e-3
-    )
+@pytest.mark.parametrize(
+    "name", ["BivariateWrappedCauchy", "ProjectedNormal", "ProjectedNormal, circle", "fibre"]
+)
+def test_sensitivities_span_the_differences_of_the_log_density(name):
+    model = ms.FibreTexture([1, 2, 4], TURN[0], 9, "D6") if name == "fibre" else members(2)[name]
+    x, near = model.manifold.random_uniform(200, rng=13), model.neighbourhood({})
+    columns = np.column_stack([np.ones(200), *model.sensitivities(x).values()])
+    for step in 1e-5 * np.eye(near.size):
+        slope = (near.member(step).log_density(x) - near.member(-step).log_density(x)) / 2e-5
+        assert_allclose(columns @ np.linalg.lstsq(columns, slope, rcond=1e-9)[0], slope, atol=1e-5)

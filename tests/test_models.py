@@ -115,11 +115,18 @@ def test_fits_recover_the_model(name, kappa):
     assert len(x) * ratio.var() < stats.chi2.isf(1e-4, 16)  # a Wald statistic in at most 16 parameters
 
 
-def test_score_matching_has_the_normal_s_closed_form():
+@pytest.mark.parametrize("estimator", ["score matching", "maximum likelihood"])
+def test_both_estimators_have_the_normal_s_closed_form(estimator):
     x = np.random.default_rng(10).normal(3, 2, 300)
-    theta = ms.ExponentialFamily(ms.Euclidean(1), lambda z: np.hstack([z, z**2])).fit(x).theta
+    theta = (
+        ms.ExponentialFamily(ms.Euclidean(1), lambda z: np.hstack([z, z**2]), estimator=estimator)
+        .fit(x)
+        .theta
+    )
     assert_allclose(theta, [x.mean() / x.var(), -0.5 / x.var()], rtol=1e-6)
-    family = ms.Family(ms.Euclidean(1), lambda z, t: -((z[:, 0] - t[0]) ** 2) / (2 * t[1] ** 2), [0, 1])
+    family = ms.Family(
+        ms.Euclidean(1), lambda z, t: -((z[:, 0] - t[0]) ** 2) / (2 * t[1] ** 2), [0, 1], estimator=estimator
+    )
     assert_allclose(family.fit(x).theta, [x.mean(), x.std()], rtol=1e-4)
 
 
@@ -127,9 +134,10 @@ def test_redundant_statistics_and_parameters_are_harmless():
     model = ms.VonMisesFisher([0, 0.6, 0.8], 5)
     x = model.sample(300, rng=11)
     expected = np.linalg.solve(np.eye(3) - x.T @ x / len(x), 2 * x.mean(axis=0))
+    space, options = model.manifold, {"estimator": "score matching"}
     for family in (
-        ms.ExponentialFamily(model.manifold, lambda z: np.column_stack([z, z[:, 0], np.sum(z**2, axis=1)])),
-        ms.Family(model.manifold, lambda z, t: t[0] * z @ t[1:] / np.linalg.norm(t[1:]), [1, 1, 1, 1]),
+        ms.ExponentialFamily(space, lambda z: np.column_stack([z, z[:, 0], np.sum(z**2, axis=1)]), **options),
+        ms.Family(space, lambda z, t: t[0] * z @ t[1:] / np.linalg.norm(t[1:]), [1, 1, 1, 1], **options),
     ):
         assert_allclose(np.diff(family.fit(x).log_density(x)), np.diff(x @ expected), atol=1e-3)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import manifoldstein as ms
 from manifoldstein.data.sample import Sample
@@ -17,6 +18,15 @@ CASES = cases() | {
         ms.MinimumKSD(ms.VonMisesFisher, ms.GaussianKernel(1)),
     ),
     "SymmetricFisher": (ms.SymmetricFisher(TURN, 8, "O"), ms.SymmetricFisher.family(symmetry="O")),
+    "FibreTexture": (
+        ms.FibreTexture([1, 1, 1], NORTH, 20, "O"),
+        ms.FibreTexture.family(symmetry="O", crystal_axis=[1, 1, 1]),
+    ),
+    "SciPy's gamma": (as_family(stats.gamma).member(a=2, scale=3), stats.gamma),
+    "mixture of two: WrappedCauchy": (
+        ms.Mixture([ms.WrappedCauchy(0, 0.7), ms.WrappedCauchy(2, 0.8)]),
+        ms.Mixture.of(ms.WrappedCauchy, 2),
+    ),
     "truncated": (ms.truncate(ms.VonMisesFisher(NORTH, 3), CAP), ms.truncate(ms.VonMisesFisher, CAP)),
     "ExponentialFamily": (ms.VonMisesFisher(NORTH, 3), ms.ExponentialFamily(ms.Sphere(2), np.asarray)),
     "ExponentialFamily, S⁴": (

@@ -121,5 +121,14 @@ class MinimumKSD(ModelFamily):
     def estimating_function(self, model: Model, points: Array) -> Array | None:
         return model.estimating_terms(points) if model.estimating_terms else None
 
+    def estimator(self, model: Model) -> str:
+        return "minimum KSD"
+
+    def free_parameters(self, model: Model) -> int:
+        return self.family.free_parameters(model)
+
+    def knows_constant(self, model: Model) -> bool:
+        return self.family.knows_constant(model)
+
     def neighbourhood(self, model: Model) -> Neighbourhood:
         return self.family.neighbourhood(model)

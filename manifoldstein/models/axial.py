@@ -10,6 +10,7 @@ from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import MOST_EMBEDDED, Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.projective import Projective
+from manifoldstein.models import kummer
 from manifoldstein.models.built_in import BuiltIn, FromMeans, too_wide, vector_length
 from manifoldstein.models.columns import pair_products
 from manifoldstein.models.likelihood import no_fit
@@ -124,6 +125,19 @@ class Watson(Bingham):
         ends = [-1] if squares[1] < LEAST_SCATTER < squares[-2] and "kappa" not in fixed else [0, -1]
         fits = (about(axes[:, end] * np.sign(axes[-1, end] or 1)) for end in ends)
         return cast(Self, max(fits, key=lambda fit: fit.natural @ np.append(means, 1)))
+
+    @classmethod
+    def naturals(cls, means: Array, manifold: Manifold, fixed: dict[str, Any]) -> Array:
+        (d,) = manifold.shape
+        if fixed or d > kummer.MOST_COORDINATES:
+            return super().naturals(means, manifold, fixed)
+        squares, axes = np.linalg.eigh(np.nan_to_num(means).reshape(-1, d, d))
+        squares[squares[:, 0] < LEAST_SCATTER] = np.nan
+        kappa = kummer.concentrations(d, squares[:, [0, -1]])  # of a girdle, and of a cluster
+        constants = kummer.log_constants(d, kappa)
+        rows, best = np.arange(len(means)), np.argmax(kappa * squares[:, [0, -1]] - constants, axis=1)
+        mu = axes[rows, :, -best]
+        return np.column_stack([kappa[rows, best, None] * cls.statistics(mu), -constants[rows, best]])
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
         along = points @ self.mu

@@ -10,8 +10,8 @@ from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.models.base_family import MAXIMUM_LIKELIHOOD, SCORE_MATCHING, ModelFamily, Neighbourhood
 from manifoldstein.models.conditional.per_row import PerRow, per_row
-from manifoldstein.models.family import ModelFamily, Neighbourhood
 from manifoldstein.models.likelihood import NoFit, most_likely
 from manifoldstein.models.model import Model
 from manifoldstein.models.parameters import Move
@@ -22,6 +22,7 @@ class BuiltIn(Model, ABC):
 
     has_sampler = True
     has_log_density = True
+    has_constant = True  # whether `log_normalizer` is exact. If not, the fit is by score matching
     moves: ClassVar[dict[str, Move]] = {}  # for each parameter, in the constructor's order
 
     def __init_subclass__(cls) -> None:
@@ -74,6 +75,10 @@ class BuiltIn(Model, ABC):
         """For each parameter, the terms whose sum its fit sets to zero. None means maximum likelihood."""
         return None
 
+    def spare_columns(self, fixed: dict[str, Any]) -> int:
+        """How many of the free parameters' `sensitivities` follow from the others."""
+        return 0
+
     def replaced(self, **changes: Any) -> Self:
         """The same kind of model, with some parameters changed."""
         return type(self)(**{name: getattr(self, name) for name in self.parameter_names} | changes)
@@ -111,7 +116,8 @@ class FromMeans(BuiltIn):
 
     @classmethod
     def totals(cls, rows: Rows) -> Array:
-        return rows.total(cls.statistics(rows.points))
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        return np.asarray(weights @ cls.statistics(rows.points))
 
     @classmethod
     @abstractmethod
@@ -176,6 +182,18 @@ class BuiltInFamily(ModelFamily):
 
     def neighbourhood(self, model: Model) -> Neighbourhood:
         return cast(BuiltIn, model).neighbourhood(self.fixed)
+
+    def estimator(self, model: Model) -> str:
+        return MAXIMUM_LIKELIHOOD if self.knows_constant(model) else SCORE_MATCHING
+
+    def free_parameters(self, model: Model) -> int:
+        member = cast(BuiltIn, model)
+        if "kappa" not in self.fixed and not np.any(getattr(member, "kappa", 1)):
+            member = member.replaced(kappa=np.add(member.parameters["kappa"], 1))  # at 0 it has no columns
+        return super().free_parameters(member) - member.spare_columns(self.fixed)
+
+    def knows_constant(self, model: Model) -> bool:
+        return cast(BuiltIn, model).has_constant
 
 
 def require_manifold(model: Model, manifold: Manifold) -> None:

@@ -23,13 +23,13 @@ from manifoldstein.models.parameters import (
 from manifoldstein.models.quadrics import draw_fisher_bingham, fisher_bingham_integrals
 from manifoldstein.models.sampling import SamplingError, draw_from_density
 from manifoldstein.models.von_mises import VonMisesFisher, across
-from manifoldstein.models.weighting import mean_of, typical_points
+from manifoldstein.models.weighting import mean_of, mean_products, typical_points
 
 
-def _frame(mu: Array, points: Array) -> tuple[Array, Array]:
+def _frame(mu: Array, sample: Sample) -> tuple[Array, Array]:
     """The points' mean squares along their principal axes across mu, and those axes with mu last."""
-    sideways = sphere_tangent(mu, points)
-    return np.linalg.eigh(sideways.T @ sideways / len(points) + 2 * np.outer(mu, mu))
+    scatter = mean_products(sample, lambda points: sphere_tangent(mu, points))
+    return np.linalg.eigh(scatter + 2 * np.outer(mu, mu))
 
 
 class FisherBingham(BuiltIn):
@@ -76,7 +76,7 @@ class FisherBingham(BuiltIn):
             VonMisesFisher.estimate(sample, {}),
             typical_points(sample, max(2000, sample.manifold.dim**2)),
         )
-        d, axes = len(circular.mu), _frame(circular.mu, few)[1]
+        d, axes = len(circular.mu), _frame(circular.mu, sample)[1]
         if fixed:
             return cls.searched(sample, fixed, cls(circular.mu, circular.kappa, np.zeros((d, d))))
         rows, columns = (index[:-1] for index in np.triu_indices(d))
@@ -145,7 +145,7 @@ class Kent(FisherBingham):
         if "major" in fixed and "mu" not in fixed:
             raise ValueError("To hold major fixed, hold mu too: the two are at right angles.")
         circular = VonMisesFisher.estimate(sample, {"mu": fixed["mu"]} if "mu" in fixed else {})
-        squares, axes = _frame(circular.mu, typical_points(sample, 5000))
+        squares, axes = _frame(circular.mu, sample)
         if squares[0] < LEAST_SCATTER:
             raise no_fit(cls, "they are too few, or all lie on one great circle")
         # Across a tight cluster the precisions are kappa ± 2·beta.

@@ -10,15 +10,18 @@ from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.product import Product
 from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
-from manifoldstein.models.model import Model
+from manifoldstein.models.model import Model, adapted
+from manifoldstein.models.volumes import log_reference
 
 
 class Independent(Model):
     """The model on a `Product` whose factors are independent, each with one of the given models."""
 
     manifold: Product
+    factors: tuple[Model, ...]
 
-    def __init__(self, *factors: Model) -> None:
+    def __init__(self, *factors: Any) -> None:
+        factors = tuple(adapted(factor) or factor for factor in factors)
         if not factors or not all(isinstance(factor, Model) for factor in factors):
             raise ValueError(
                 "Independent takes models. For families, write Independent.of(VonMises, Normal)."
@@ -47,7 +50,10 @@ class Independent(Model):
 
     @cached_property
     def log_normalizer(self) -> float:
-        return sum(factor.log_normalizer for factor in self.factors)
+        total = sum(factor.log_normalizer for factor in self.factors)
+        if self.manifold.compact:
+            return total
+        return total + sum(map(log_reference, self.manifold.factors))
 
     def split(self, points: Array) -> list[tuple[Model, Array]]:
         return [
@@ -107,7 +113,18 @@ class IndependentFamily(ModelFamily):
             [family.sensitivity(*own) if term is None else term for term, (family, own) in pairs]
         )
 
+    def _pairs(self, model: Model) -> list[tuple[ModelFamily, Model]]:
+        return list(zip(self.families, cast(Independent, model).factors, strict=True))
+
+    def estimator(self, model: Model) -> str:
+        return " and ".join(dict.fromkeys(family.estimator(factor) for family, factor in self._pairs(model)))
+
+    def free_parameters(self, model: Model) -> int:
+        return sum(family.free_parameters(factor) for family, factor in self._pairs(model))
+
+    def knows_constant(self, model: Model) -> bool:
+        return all(family.knows_constant(factor) for family, factor in self._pairs(model))
+
     def neighbourhood(self, model: Model) -> Neighbourhood:
-        pairs = zip(self.families, cast(Independent, model).factors, strict=True)
-        parts = [family.neighbourhood(factor) for family, factor in pairs]
+        parts = [family.neighbourhood(factor) for family, factor in self._pairs(model)]
         return Neighbourhood.joint(parts, lambda factors: Independent(*factors))

@@ -6,7 +6,7 @@ import numpy as np
 
 from manifoldstein.arrays import Array, whitener
 from manifoldstein.data.sample import Sample
-from manifoldstein.models.family import Neighbourhood
+from manifoldstein.models.base_family import Neighbourhood
 from manifoldstein.models.model import Model
 from manifoldstein.models.weighting import typical_points
 
@@ -22,7 +22,7 @@ def no_fit(kind: type, cause: str) -> NoFit:
     return NoFit(f"No {kind.__name__} fits these data best: {cause}.")
 
 
-def _climb(objective: Objective, size: int) -> tuple[Array, bool]:
+def climb(objective: Objective, size: int, enough: float = 1e-14) -> tuple[Array, bool]:
     """BFGS from zero, in units where the curvature is about 1, and whether it came to rest.
 
     It stops on the gain that is left, which no unit affects. A test of the gradient, as in SciPy,
@@ -32,7 +32,9 @@ def _climb(objective: Objective, size: int) -> tuple[Array, bool]:
     value, gradient = objective(here)
     for steps in range(MOST_STEPS):
         step = inverse @ gradient
-        if not (gain := step @ gradient) > min(1e-14 * 1.4**steps, 1e-8):  # a long search is on a plateau
+        if not (gain := step @ gradient) > max(
+            enough, min(1e-14 * 1.4**steps, 1e-8)
+        ):  # a long search is on a plateau
             break
         step /= max(1, np.linalg.norm(step) / (1 + np.linalg.norm(here)))
         while step @ gradient > 1e-16:
@@ -50,10 +52,10 @@ def _climb(objective: Objective, size: int) -> tuple[Array, bool]:
         else:
             inverse *= 2
         here, value, gradient = here + step, new_value, new_gradient
-    return here, bool(gain < 1e-6)
+    return here, bool(np.isfinite(value) and gain < max(enough, 1e-6))
 
 
-def _no_maximum() -> NoFit:
+def no_maximum() -> NoFit:
     return NoFit("The likelihood has no maximum: the points are too few, or too many of them coincide.")
 
 
@@ -69,9 +71,9 @@ def maximize(objective: Objective, start: Array, terms: Array, exists: bool = Fa
         value, gradient = objective(start + units @ step)
         return value, gradient @ units
 
-    step, converged = _climb(in_units, units.shape[1])
+    step, converged = climb(in_units, units.shape[1])
     if not (converged or exists):
-        raise _no_maximum()
+        raise no_maximum()
     return np.asarray(start + units @ step)
 
 
@@ -95,7 +97,7 @@ def _search(around: Callable[[Model], Neighbourhood], model: Model, sample: Samp
         near = around(model).standardized(typical_points(sample, 1000))
         shifts = 1e-4 * np.vstack([np.zeros(near.size), np.eye(near.size), -np.eye(near.size)])
         with np.errstate(all="ignore"):
-            step, converged = _climb(likelihood, near.size)
+            step, converged = climb(likelihood, near.size)
         model = near.member(step)
         if converged and step @ step < 4:
             return model
@@ -108,7 +110,9 @@ def most_likely(around: Callable[[Model], Neighbourhood], starts: Sequence[Model
     fits = [fit for start in starts if (fit := _search(around, start, few))]
     best = fits[int(log_likelihoods(fits, few).argmax())] if fits else None
     if best and len(few) < len(sample):
-        best = _search(around, best, sample)
+        # A start that was made from all rows may suit them better than the fit to a few.
+        rivals = [best, *starts]
+        best = _search(around, rivals[int(log_likelihoods(rivals, sample).argmax())], sample)
     if best is None:
-        raise _no_maximum()
+        raise no_maximum()
     return best

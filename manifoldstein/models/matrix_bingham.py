@@ -38,6 +38,7 @@ class MatrixBingham(BuiltIn):
     """
 
     has_sampler = False
+    has_constant = False
     moves: ClassVar = {"A": move_real}
 
     def __init__(self, A: Any, B: Any = None) -> None:

@@ -104,6 +104,10 @@ class MatrixFisher(FromMeans):
         if self.F.shape == (2, 2):  # only their sum counts
             self._values = np.array([self._values.sum(), 0])
 
+    @property
+    def has_constant(self) -> bool:  # type: ignore[override]
+        return _has_constant(self.F.shape)
+
     @cached_property
     def log_normalizer(self) -> float:
         d, k = self.F.shape
@@ -158,7 +162,7 @@ class MatrixFisher(FromMeans):
         return cls(np.linalg.solve(projector, target).reshape(sample.manifold.shape))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
-        return {"F": flatten(points)}
+        return {"F": points[:, :, 0] if self.F.shape == (2, 2) else flatten(points)}
 
     def estimating_functions(self, points: Array) -> dict[str, Array] | None:
         if _has_constant(self.F.shape):

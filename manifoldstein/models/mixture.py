@@ -7,11 +7,14 @@ import numpy as np
 
 from manifoldstein.arrays import Array, flatten, parameter, positive_integer
 from manifoldstein.data.sample import Sample
+from manifoldstein.models.base_family import MAXIMUM_LIKELIHOOD
 from manifoldstein.models.built_in import BuiltInFamily, FromMeans
 from manifoldstein.models.columns import log_sums_and_shares
 from manifoldstein.models.em import most_likely_totals
 from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
-from manifoldstein.models.model import Model
+from manifoldstein.models.likelihood import NoFit
+from manifoldstein.models.mixture_search import State, most_likely_mixture
+from manifoldstein.models.model import Model, adapted
 
 
 class Mixture(Model):
@@ -23,7 +26,7 @@ class Mixture(Model):
     log_normalizer = 0.0
 
     def __init__(self, components: Sequence[Model], weights: Any = None) -> None:
-        self.components = tuple(components)
+        self.components = tuple(adapted(part) or part for part in components)
         if not self.components or not all(isinstance(part, Model) for part in self.components):
             raise ValueError("A Mixture needs a list of models, each with its parameters given.")
         self.manifold = self.components[0].manifold
@@ -90,26 +93,48 @@ class Mixture(Model):
 
 class MixtureFamily(ModelFamily):
     def __init__(self, family: ModelFamily, k: int) -> None:
-        if not (isinstance(family, BuiltInFamily) and issubclass(family.kind, FromMeans)):
-            raise ValueError(
-                f"Mixtures of {family} cannot be fitted. Those of VonMises, VonMisesFisher, Watson, Bingham, "
-                "BivariateVonMises, CosineVonMises, MatrixFisher and IsotropicMatrixFisher can."
-            )
-        self.family, self.kind, self.k = family, family.kind, k
+        self.family, self.k, self.rank_tolerance = family, k, family.rank_tolerance
 
     def __repr__(self) -> str:
-        return f"Mixture.of({self.family if self.family.fixed else self.kind.__name__}, {self.k})"
+        family = self.family
+        whole = isinstance(family, BuiltInFamily) and not family.fixed
+        return f"Mixture.of({cast(BuiltInFamily, family).kind.__name__ if whole else family}, {self.k})"
 
     def manifold_for(self, x: Any) -> Any:
         return self.family.manifold_for(x)
 
+    def _require_likelihood(self, sample: Sample) -> None:
+        single = self.family.estimate(sample.thinned(1000))
+        if not self.family.knows_constant(single) or self.family.estimator(single) != MAXIMUM_LIKELIHOOD:
+            raise NoFit(
+                f"Mixtures of {self.family} cannot be fitted on {sample.manifold}: that needs a fit by "
+                f"maximum likelihood, and its own is by {self.family.estimator(single)}."
+            )
+
+    def _most_likely(self, sample: Sample) -> State:
+        family = self.family
+        if isinstance(family, BuiltInFamily) and issubclass(family.kind, FromMeans):
+            totals = most_likely_totals(family.kind, family.fixed, self.k, sample)
+            means, weights = totals[:, :-1] / totals[:, -1:], totals[:, -1]
+            return State(
+                [family.kind.from_means(row, sample.manifold, family.fixed) for row in means], weights
+            )
+        self._require_likelihood(sample)
+        return most_likely_mixture(family, self.k, sample)
+
     def estimate(self, sample: Sample) -> Model:
-        totals = most_likely_totals(self.kind, self.family.fixed, self.k, sample)
-        totals = totals[np.argsort(-totals[:, -1])]
-        parts = [
-            self.kind.from_means(row[:-1] / row[-1], sample.manifold, self.family.fixed) for row in totals
-        ]
-        return Mixture(parts, totals[:, -1])
+        state = self._most_likely(sample)
+        order = np.argsort(-state.weights)
+        return Mixture([state.components[index] for index in order], state.weights[order])
+
+    def estimator(self, model: Model) -> str:
+        return MAXIMUM_LIKELIHOOD
+
+    def free_parameters(self, model: Model) -> int:
+        return sum(map(self.family.free_parameters, cast(Mixture, model).components)) + self.k - 1
+
+    def knows_constant(self, model: Model) -> bool:
+        return True
 
     def sensitivity(self, model: Model, points: Array) -> Array:
         mixture = cast(Mixture, model)

@@ -108,6 +108,7 @@ class MultivariateVonMises(IndependentVonMises):
     directions for `mu`, and the rest by score matching.
     """
 
+    has_constant = False
     moves: ClassVar = {**IndependentVonMises.moves, "coupling": _move_coupling}
 
     def __init__(self, mu: Any, kappa: Any, coupling: Any) -> None:

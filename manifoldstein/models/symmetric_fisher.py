@@ -20,26 +20,12 @@ from manifoldstein.models.weighting import typical_points
 TRACE_FROM_SQUARES = np.array([3.0, -1, -1, -1])  # of a rotation, from its quaternion (w, x, y, z)
 
 
-class SymmetricFisher(BuiltIn):
-    """Σ exp(kappa·tr(meanᵀ X S)) over the S of a point group, on ``SpecialOrthogonal(3, symmetry)``.
+class SymmetrizedFisher(BuiltIn):
+    """Σ exp(kappa·tr(MᵀX)) over the copies M of one matrix under a crystal's point group."""
 
-    `fit` is by maximum likelihood, and needs ``symmetry=`` or ``manifold=``.
-    """
-
-    moves: ClassVar = IsotropicMatrixFisher.moves
-    parameter_names = ("mean", "kappa", "symmetry")
     manifold: Orientations
-
-    def __init__(self, mean: Any, kappa: float, symmetry: str) -> None:
-        self.manifold, self.symmetry = Orientations(symmetry), symmetry
-        mean = parameter(mean.as_matrix() if hasattr(mean, "as_matrix") else mean, "mean", (3, 3))
-        self.mean = self.manifold.check(mean[None])[0]
-        self.kappa = float(parameter(kappa, "kappa", (), least=0))
-        self._modes = flatten(self.mean @ self.manifold.group)
-
-    @cached_property
-    def log_normalizer(self) -> float:
-        return bingham_integrals(self.kappa * TRACE_FROM_SQUARES)[0] + float(np.log(len(self._modes)))
+    kappa: float
+    _modes: Array  # the copies, one a row
 
     def _log_sums_and_shares(self, points: Array) -> tuple[Array, Array]:
         return log_sums_and_shares(self.kappa * self._modes @ flatten(points).T)
@@ -55,9 +41,6 @@ class SymmetricFisher(BuiltIn):
     def score_at(self, points: Array) -> Array:
         return self.kappa * self._mean_mode(points)
 
-    def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
-        return self.manifold.reduce(MatrixFisher(self.kappa * self.mean).draw(n, rng))
-
     @classmethod
     def family(cls, *, manifold: Any = None, **fixed: Any) -> ModelFamily:
         symmetry = fixed.setdefault("symmetry", getattr(manifold, "symmetry", None))
@@ -67,7 +50,31 @@ class SymmetricFisher(BuiltIn):
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
-        raise ValueError("Say which symmetry the crystal has, as in SymmetricFisher.family(symmetry='O').")
+        raise ValueError(f"Say which symmetry the crystal has, as in {cls.__name__}.family(symmetry='O').")
+
+
+class SymmetricFisher(SymmetrizedFisher):
+    """Σ exp(kappa·tr(meanᵀ X S)) over the S of a point group, on ``SpecialOrthogonal(3, symmetry)``.
+
+    `fit` is by maximum likelihood, and needs ``symmetry=`` or ``manifold=``.
+    """
+
+    moves: ClassVar = IsotropicMatrixFisher.moves
+    parameter_names = ("mean", "kappa", "symmetry")
+
+    def __init__(self, mean: Any, kappa: float, symmetry: str) -> None:
+        self.manifold, self.symmetry = Orientations(symmetry), symmetry
+        mean = parameter(mean.as_matrix() if hasattr(mean, "as_matrix") else mean, "mean", (3, 3))
+        self.mean = self.manifold.check(mean[None])[0]
+        self.kappa = float(parameter(kappa, "kappa", (), least=0))
+        self._modes = flatten(self.mean @ self.manifold.group)
+
+    @cached_property
+    def log_normalizer(self) -> float:
+        return bingham_integrals(self.kappa * TRACE_FROM_SQUARES)[0] + float(np.log(len(self._modes)))
+
+    def draw(self, n: int, rng: np.random.Generator, hints: Array | None = None) -> Array:
+        return self.manifold.reduce(MatrixFisher(self.kappa * self.mean).draw(n, rng))
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:

@@ -11,12 +11,13 @@ from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.region import Region
+from manifoldstein.models.base_family import SCORE_MATCHING, ModelFamily
 from manifoldstein.models.built_in import BuiltIn
-from manifoldstein.models.family import ModelFamily
 from manifoldstein.models.likelihood import NoFit
+from manifoldstein.models.matching import matching_terms
 from manifoldstein.models.model import Model
 from manifoldstein.models.sampling import SamplingError, accept_until, draw_from_density
-from manifoldstein.models.score_matching import Family, Member, matching_terms
+from manifoldstein.models.score_matching import Family, Member
 from manifoldstein.models.weighting import typical_points
 
 
@@ -92,13 +93,21 @@ class TruncatedFamily(ModelFamily):
             return near.member(theta).log_density(x)
 
         try:
-            fit = Family(self.region, log_density, np.zeros(near.size)).estimate(sample)
+            fit = Family(self.region, log_density, np.zeros(near.size), estimator=SCORE_MATCHING).estimate(
+                sample
+            )
         except ValueError as error:
             raise NoFit(
                 f"No member of {self.whole} fits these data best on {self.region}. The part that was cut off "
                 "may leave the parameters undetermined."
             ) from error
         return Truncated(near.member(cast(Member, fit).theta), self.region)
+
+    def estimator(self, model: Model) -> str:
+        return SCORE_MATCHING
+
+    def free_parameters(self, model: Model) -> int:
+        return self.whole.free_parameters(cast(Truncated, model).whole)
 
     def sensitivity(self, model: Model, points: Array) -> Array:
         return self.whole.sensitivity(cast(Truncated, model).whole, points)
@@ -143,6 +152,6 @@ def truncate(model: Any, region: Region) -> Any:
         return Truncated(model, region)
     if not isinstance(model, Family):
         return TruncatedFamily(model, region)
-    family = copy(model)  # it is fitted by score matching on any manifold
+    family = copy(model)  # its fit needs no help on any manifold
     family.manifold = region
     return family

@@ -33,7 +33,7 @@ class _Wrapped(BuiltIn):
         return float(np.angle(mean)), max(float(abs(mean)), 0.05)
 
 
-def _move_rho(value: Array, step: Array) -> Array:
+def move_rho(value: Array, step: Array) -> Array:
     odds = move_size(value / (1 - value), step)
     return np.asarray(odds / (1 + odds))
 
@@ -44,7 +44,7 @@ class WrappedCauchy(_Wrapped):
     `fit` is by maximum likelihood.
     """
 
-    moves: ClassVar = {"mu": move_angle, "rho": _move_rho}
+    moves: ClassVar = {"mu": move_angle, "rho": move_rho}
 
     def __init__(self, mu: float, rho: float) -> None:
         self.mu = float(angle_parameter(mu, "mu", ()))
@@ -65,7 +65,8 @@ class WrappedCauchy(_Wrapped):
         return turned(self.mu, (1 - self.rho) / (1 + self.rho) * rng.standard_cauchy(n))
 
     @classmethod
-    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+    def start(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+        """A rough fit."""
         few = typical_points(sample, 5000)
         if "rho" not in fixed and 2 * np.unique(wrap(few).round(12), return_counts=True)[1].max() >= len(few):
             raise no_fit(cls, "half of them or more are one point")
@@ -73,7 +74,11 @@ class WrappedCauchy(_Wrapped):
         mu = cls._resultant(sample)[0]
         low, middle, high = np.quantile(wrap(few - mu), [0.25, 0.5, 0.75])
         width = np.clip(np.tan((high - low) / 4), 1e-9, 0.9)
-        return cls.searched(sample, fixed, cls(mu + middle, (1 - width) / (1 + width)))
+        return cls(mu + middle, (1 - width) / (1 + width))
+
+    @classmethod
+    def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
+        return cls.searched(sample, fixed, cls.start(sample, fixed))
 
     def sensitivities(self, points: Array) -> dict[str, Array]:
         versines, chord = versine_and_sine(points - self.mu)[0], self._chord(points)
