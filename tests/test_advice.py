@@ -28,9 +28,9 @@ def two_sheets():
 
 # The file, the flags that are refused, and the advice, which stands in the message word for word.
 PASTED = [
-    ("ff,dd\n3,200\n5,100\n", DEGREES, "--columns ff"),
+    ("ff,dd\n3,200\n5,100\n", DEGREES, "--columns dd"),
     ("id,my value\n1,200\n2,100\n", DEGREES, "--columns 'my value'"),
-    ("3 200\n5 100\n", DEGREES, "--columns 1"),
+    ("3 200\n5 100\n", DEGREES, "--columns 2"),
     ("angle,half_deg\n10,180\n20,180\n", "--as angles --units degrees", "--columns angle"),
     ("dipdir,dip\n10,20\n", "--as strike-dip", "--as dipdir-dip --columns dipdir,dip"),
     ("lon,lat\n10,20\n", "--as latlon --columns lon,lat", "--as latlon --columns lat,lon"),
@@ -65,6 +65,9 @@ PASTED = [
     ("dec,inc,tilt_corr\n10,20,0\n10,30,100\n", "--as decinc", "--ignore tilt_corr"),
     ("dir,n\n20,3\n10,4\n", DEGREES, "--counts n"),
     ("dir,frequency\n20,0.3\n10,0.7\n", DEGREES, "--weights frequency"),
+    ("bearing,birds\n15,3\n45,5\n75,9\n105,2\n", DEGREES, "--counts birds"),
+    ("ra,dec\n23:06:35,10:00:00\n05:00:00,20:30:00\n", "--as latlon", "--as radec"),
+    ("strike,dip,rake_dir\n135,59,S\n", PLANES, "--ignore rake_dir"),
     ("dir,count\n20,3\n10,4\n", DEGREES, "--ignore count"),
     ("strike,dip,facing\n10,20,E\n", PLANES, "--columns strike,dip,facing"),
     ("strike,dip,facing\n10,20,N\n", PLANES, "--ignore facing"),
@@ -104,6 +107,7 @@ FOLLOWED = [
     ("site,a\n1,5\n", "--as euclidean --where site", "--as euclidean --where site=1"),
     ("site,a\n1,5\n", "--as euclidean --where site<x", "--as euclidean --where site<2"),
     ("site,a\nMay,5\n", "--as euclidean --where site>2031-01", "--as euclidean --where site=May"),
+    ("strike/dip\n135/59\n", "--as dipdir-dip", "--as strike-dip"),
     ("a\n1\n", "--period month", "--period 30"),
     ("a\n1\n", "--period day --units degrees", "--period day"),
     ("a\n1\n", f"{DEGREES} --resolution 1,2", f"{DEGREES} --resolution 1"),

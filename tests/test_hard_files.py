@@ -124,6 +124,7 @@ MORE = {
     ],
     "decimal_hours.csv": [
         ("id,onset (h)\n4,6.5\n9,23.25\n", "--as angles --units hours", [6.5, 23.25]),
+        ("month,day,hour,minute\n1,2,6,30\n1,3,23,15\n", "--period day", [6.5, 23.25]),
         ("subject,onset\nA,6.5\nB,23.25\n", "--units hours", [6.5, 23.25]),
     ],
     "unindexed.ctf": [
@@ -251,6 +252,7 @@ MORE = {
     ],
     "dip_slash.txt": [
         ("site,depth,joint\nA,3,135/59\nB,4,005 / 8\nC,5,NA\n", "--as dipdir-dip", [[135, 59], [5, 8]]),
+        ("trend,plunge,quadrant\n120,10,SE\n120,10,NW\n", "--as trend-plunge", [[120, 10], [300, 10]]),
         ("120/10\n300/45\n", "--as trend-plunge", [[120, 10], [300, 45]]),
     ],
     "ra_dec_colons.csv": [

@@ -348,3 +348,15 @@ def test_a_packed_file_is_held_to_the_limit_when_unpacked(read, monkeypatch):
     monkeypatch.setattr(source, "MOST_BYTES", 1000)
     with pytest.raises(ValueError, match="more than the limit"):
         read(gzip.compress(b"1\n" * 1000))
+
+
+@pytest.mark.parametrize(
+    ("text", "period", "message"),
+    [
+        ("time\n0630\n2315\n1210\n0105\n", "day", "more than a full turn"),
+        ("month,day\n1,2\n1,3\n", "week", "--columns"),
+    ],
+)
+def test_numbers_that_are_no_place_in_the_period_are_refused(read, text, period, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, None, period=period)

@@ -93,7 +93,11 @@ def _times(table: Table, request: Request, free: list[int]) -> list[int]:
     """The columns that suit the stated period."""
     written = [column for column in free if times.suits(table, column, request.period)]
     pattern = names.WITHIN.get("day" if request.units == "hours" else str(request.period), names.PERIODIC)
-    return written or [c for c in free if c in table.header.numeric and table.header.says(c, pattern)]
+    header = table.header
+    named = [column for column in free if column in header.numeric and header.says(column, pattern)]
+    if any(header.says(column, r"^months?$") for column in range(header.width)):
+        named = [column for column in named if not header.says(column, "^days?$")]  # which is of the month
+    return written or named
 
 
 def _may_hold_a_size(table: Table, columns: list[int]) -> bool:
@@ -145,7 +149,9 @@ def _angle_columns(
         whole = not _may_hold_a_size(table, numeric)
     if table.is_array or (numeric and likely == numeric and whole and not clocks):
         return numeric
-    _ask(table, form, (likely or clocks or dates)[:1])
+    possible = [c for c in numeric if table.is_parsed(c) and not table.header.says(c, names.NO_COORDINATE)]
+    widest = sorted(possible, key=lambda column: (_counts_rows(table, column), -table.frame[column].std()))
+    _ask(table, form, (clocks or widest or dates)[:1])
 
 
 def _refuse_quantities(table: Table, column: int) -> None:
@@ -161,7 +167,7 @@ def _refuse_quantities(table: Table, column: int) -> None:
 def _whole_table(table: Table, form: Form, numeric: list[int]) -> list[int]:
     """All columns of numbers, if they make one point and no name casts doubt on that."""
     header = table.header
-    if form.name in planes.PLANES and not header.rows:
+    if form.name in planes.SIDED and not header.rows:
         numeric = planes.unnamed_columns(table, numeric)
     likely = [column for column in numeric if not header.says(column, names.NO_COORDINATE)]
     if (
@@ -193,7 +199,8 @@ def _whole_table(table: Table, form: Form, numeric: list[int]) -> list[int]:
 
 def _default_columns(table: Table, form: Form, request: Request) -> list[int]:
     header = table.header
-    taken = set(map(header.find, request.spoken_for))
+    filtered = (header.find(condition.column) for condition in request.where)
+    taken = {*map(header.find, request.spoken_for)} - {c for c in filtered if header.says(c, names.ANGLE)}
     unignored = sorted(set(range(header.width)) - set(map(header.find, request.ignore)))
     free = [column for column in unignored if column not in taken]
     numeric = [column for column in header.numeric if column not in taken]
@@ -233,6 +240,8 @@ def _check_roles(header: Header, form: Form, columns: list[int]) -> None:
         patterns = dict(zip(form.roles, names.ALSO["latlon"][0], strict=True))
     if form.name.startswith("quaternion"):
         patterns = {axis: rf"\bq?{axis}\b" for axis in form.roles}
+    if len(columns) == 1:  # a cell that holds both angles may be named for the second
+        rivals.discard(form.roles[-1] if form.roles else "")
     for column, role in zip(columns, form.roles, strict=False):
         others = (other for other in rivals - {role} if header.says(column, patterns[other]))
         if any(others) and not header.says(column, patterns[role]):
@@ -256,8 +265,9 @@ def choose_columns(table: Table, form: Form, request: Request, usual: list[int])
     if len(set(columns)) < len(columns):
         raise ValueError("--columns names a column twice.")
     if planes.is_paired(table, form, columns):
+        _check_roles(header, form, columns)
         return columns
-    with_side = form.name in planes.PLANES and len(columns) == 3
+    with_side = form.name in planes.SIDED and len(columns) == 3
     if form.roles and len(columns) != len(form.roles) and not with_side:
         raise ValueError(
             f"{form.name} takes {len(form.roles)} --columns ({', '.join(form.roles)}), not {len(columns)}."

@@ -5,12 +5,22 @@ import shlex
 import numpy as np
 
 from manifoldstein.arrays import Array
-from manifoldstein.data.forms import Form, Numbers
+from manifoldstein.data.forms import Angles, Form, Numbers
 from manifoldstein.io import names
 from manifoldstein.io.formats.described import Described
 from manifoldstein.io.request import Request
 from manifoldstein.io.table import Table
 from manifoldstein.io.values import numbers
+
+MOST_CLASSES = 1440  # the minutes of a day
+
+
+def _are_classes(table: Table, chosen: list[int], rows: Array) -> bool:
+    """Whether the only column rises in even steps, as the classes of a frequency table do."""
+    if len(chosen) > 1 or not table.is_parsed(chosen[0]) or not 4 <= len(rows) <= MOST_CLASSES:
+        return False
+    steps = np.diff(table.frame[chosen[0]].to_numpy(float, na_value=np.nan)[rows])
+    return bool(steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.05))
 
 
 def counts_column(table: Table, form: Form, chosen: list[int], rows: Array, request: Request) -> int | None:
@@ -21,6 +31,8 @@ def counts_column(table: Table, form: Form, chosen: list[int], rows: Array, requ
     others = sorted(set(range(header.width)) - {*chosen, *map(header.find, request.spoken_for)})
     pattern = f"{names.COUNTS}|{names.MAYBE_COUNTS}" if len(others) == 1 else names.COUNTS
     named = [column for column in others if column in header.numeric and header.says(column, pattern)]
+    if not named and isinstance(form, Angles) and _are_classes(table, chosen, rows):
+        named = [column for column in others if table.is_parsed(column) and len(others) == 1]
     if not named or isinstance(form, Numbers):
         return None
     column, counts = named[0], table.frame[named[0]].iloc[rows].dropna()

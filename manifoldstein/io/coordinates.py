@@ -21,7 +21,8 @@ from manifoldstein.io.values import (
 )
 
 TILTS = ("latitude", "inclination", "plunge", "celestial declination")
-IN_HOURS = r"(2[0-4]|[01]?\d)[:h ] ?\d\d?([:m .].*)?"  # a right ascension like 23:06:35
+IN_HOURS = r"(2[0-4]|[01]?\d)[:h ] ?\d\d?([:m .][\d.s ]*)?"  # a right ascension like 23:06:35
+CALENDAR = ("day", "week", "year")
 HOURS_IN = {"day": 24, "week": 168}
 
 
@@ -58,12 +59,21 @@ def _time_coordinates(
     return Coordinates(values, replace(form, units=first.units, period=period), timed=True, notes=notes)
 
 
+def _minutes_column(table: Table, columns: list[int], request: Request) -> int | None:
+    """That of the minutes, if it follows the only column, which is of the hours of a day."""
+    header, after = table.header, columns[0] + 1
+    daily = request.units in (None, "hours") and str(request.period) in ("None", "day", "24")
+    free = after in header.numeric and after not in map(header.find, request.ignore)
+    named = free and header.says(columns[0], names.HOURS) and header.says(after, names.MINUTES)
+    return after if daily and named and len(columns) == 1 else None
+
+
 def read_coordinates(
     table: Table, form: Form, columns: list[int], rows: Array, request: Request
 ) -> Coordinates:
     if isinstance(form, Angles) and any(_holds_times(table, column, request) for column in columns):
         return _time_coordinates(table, form, columns, rows, request)
-    if form.name in (*planes.PLANES, "trend-plunge"):
+    if form.name in planes.SIDED:
         parts, marked, notes = planes.plane_values(table, form, columns, rows, request)
         return Coordinates(np.stack(parts).T, form, marked, notes=notes)
     roles = [role if form.angular else None for role in form.roles or ["angle"] * len(columns)]
@@ -71,6 +81,10 @@ def read_coordinates(
     values = np.stack(
         [part for part, _ in found]
     ).T  # a column at a time is the fast way through what follows
+    if isinstance(form, Angles) and (minutes := _minutes_column(table, columns, request)) is not None:
+        values = values + numbers(table, minutes, rows, None, request.missing)[0][:, None] / 60
+        note = f"with the minutes in {table.header.name(minutes)}"
+        return Coordinates(values, replace(form, units="hours"), timed=True, notes=[note])
     return Coordinates(values, form, any(marked for _, marked in found))
 
 
@@ -78,8 +92,6 @@ def _stated_units(source: Described, found: Coordinates, columns: list[int]) -> 
     table, form = source.table, found.form
     if form.name == "radec":  # whose declination is in degrees beside hours too
         columns = columns[:1]
-        if table.mostly(columns[0], IN_HOURS) and found.values[:, 0].max() <= 24:
-            return {form.units or "hours"}
     stated = {units for column in columns for units in table.header.units(column)}
     stated |= {source.units[column] for column in columns if column in source.units}
     if found.marked and (form.name != "radec" or not table.is_parsed(columns[0])):
@@ -129,7 +141,7 @@ def period_number(period: str | float) -> float:
 
 def _with_period(source: Described, found: Coordinates, columns: list[int], period: str | float) -> Form:
     form, header = found.form, source.table.header
-    if period not in ("day", "week", "year"):
+    if period not in CALENDAR:
         return replace(form, period=period_number(period))
     if form.units in ("degrees", "radians"):
         raise ValueError(f"A {period} is not measured in {form.units}. Leave out --units or --period.")
@@ -148,10 +160,23 @@ def _with_period(source: Described, found: Coordinates, columns: list[int], peri
     )
 
 
+def _is_in_hours(table: Table, found: Coordinates, columns: list[int]) -> bool:
+    """Whether a right ascension is written like 23:06:35, which is always in hours."""
+    if found.form.name == "radec":
+        return table.mostly(columns[0], IN_HOURS) and bool(found.values[:, 0].max() <= 24)
+    if any(
+        table.header.says(c, names.ROLES["right ascension"]) and table.mostly(c, IN_HOURS) for c in columns
+    ):
+        raise ValueError(f"The right ascension is in hours. Pass --as radec, and not --as {found.form.name}.")
+    return False
+
+
 def _measured(source: Described, found: Coordinates, columns: list[int], request: Request) -> Form:
     """The form with its units or its period."""
     if request.period is not None:
         return _with_period(source, found, columns, request.period)
+    if _is_in_hours(source.table, found, columns):
+        return replace(found.form, units="hours")
     periods = {source.periods.get(column) for column in columns}
     if len(periods) > 1:
         listing, flag = (
@@ -177,7 +202,11 @@ def settle(
         return found
     form = _measured(source, found, columns, request)
     # One or two values past a stated period may be codes. Many are times in later cycles.
-    if form.period and len(np.unique(values[np.abs(values) > 1.001 * form.period])) > 2:
+    if (
+        form.period
+        and request.period not in CALENDAR
+        and len(np.unique(values[np.abs(values) > 1.001 * form.period])) > 2
+    ):
         note = "values past one period are folded into it"
         return replace(found, values=values % form.period, form=form, folded=True, notes=[note])
     check_angles(table, form, columns, rows, values)

@@ -52,6 +52,7 @@ DAYS = r"\b(days?|doy|yday|weekday|dow)\b"
 WITHIN = {"day": TIME_OF_DAY, "week": DAYS, "year": rf"{DAYS}|\b(months?|weeks?)\b"}  # a period
 PERIODIC = rf"{TIME_OF_DAY}|{DAYS}|\b(phase|months?|weeks?|minutes?|seconds?|m?jd)\b"
 
-QUADRANT = r"\bquad|\b(dir|direction|side|towards?)\b|\bdip ?(dir|az|sense)"
+QUADRANT = r"^((dip|plunge) ?)?(quad\w*|dir|direction|side|towards?)\b|\bdip ?(dir|az|sense)"
+MINUTES = r"^(mm|mins?|minutes?)$"
 PHASE = r"^(phase|mineral)( ?(id|name|no|index))?$"
 TILT_CORRECTION = r"\btilt ?corr(ection|ected)?$|^(dir )?comp(onent)? name$|^(coords?|coordinates)$"

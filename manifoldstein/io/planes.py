@@ -11,16 +11,16 @@ from manifoldstein.io.request import Request
 from manifoldstein.io.table import Table
 from manifoldstein.io.values import numbers, refuse_cell
 
-PLANES = ("strike-dip", "dipdir-dip")
+SIDED = ("strike-dip", "dipdir-dip", "trend-plunge")
 SIDE = r"[nsew]{1,3}|(?:north|south|east|west)[- ]?(?:east|west)?"
-DIP = rf"(-?[\d.]+) ?°? ?({SIDE})?"
-PAIR = rf"([nsew]? ?[\d.]+ ?°? ?[ew]?) ?[/ ] ?({DIP})"
+DIP = rf"(-?[\d.,]+) ?°? ?({SIDE})?"
+PAIR = rf"([nsew]? ?[\d.,]+ ?°? ?[ew]?) ?[/ ] ?({DIP})"
 LEAST_COSINE = 0.2  # a quadrant closer than 12° to the strike names no side
 
 
 def is_paired(table: Table, form: Form, columns: list[int]) -> bool:
     """Whether one cell holds both angles."""
-    return form.name in (*PLANES, "trend-plunge") and len(columns) == 1 and table.mostly(columns[0], PAIR)
+    return form.name in SIDED and len(columns) == 1 and table.mostly(columns[0], PAIR)
 
 
 def paired_column(table: Table, form: Form, free: list[int]) -> list[int]:
@@ -34,7 +34,7 @@ def unnamed_columns(table: Table, numeric: list[int]) -> list[int]:
     return sorted({*dips, *(column for column in numeric if not table.mostly(column, SIDE))})
 
 
-def _side_column(table: Table, columns: list[int], request: Request) -> int | None:
+def _side_column(table: Table, form: Form, columns: list[int], request: Request) -> int | None:
     """The column that says to which side a plane dips, if there is one."""
     header = table.header
     if len(columns) == 3:
@@ -44,14 +44,11 @@ def _side_column(table: Table, columns: list[int], request: Request) -> int | No
     found = [
         c for c in worded if header.says(c, names.QUADRANT) or (not header.words(c) and c == columns[-1] + 1)
     ]
-    found += [
-        c
-        for c in free
-        if c in header.numeric and c not in found and header.says(c, names.ROLES["dip direction"])
-    ]
+    if "dip" in form.roles:
+        found += [c for c in free if c in header.numeric and header.says(c, names.ROLES["dip direction"])]
     if not found and worded:
         raise ValueError(
-            f"The column {header.name(worded[0])!r} may say to which side the planes dip. If it does, pass "
+            f"The column {header.name(worded[0])!r} may say to which side the rows slope. If it does, pass "
             f"{header.flag('--columns', *columns, worded[0])}; "
             f"if not, pass {header.flag('--ignore', worded[0])}."
         )
@@ -72,13 +69,13 @@ def _parts(table: Table, column: int, rows: Array, pattern: str, missing: set[st
 
 
 def _sided(table: Table, form: Form, rows: Array, bearings: Array, dips: Array, sides: Array) -> Array:
-    """The bearings, with each strike turned so that its plane dips to the right."""
+    """The bearings, with each strike turned so that its plane dips to the right, and each trend downwards."""
     cosines = np.cos(np.radians(sides - bearings - (90 if form.name == "strike-dip" else 0)))
-    unclear = np.abs(cosines) < LEAST_COSINE if form.name == "strike-dip" else cosines < LEAST_COSINE
+    unclear = np.abs(cosines) < LEAST_COSINE if form.name != "dipdir-dip" else cosines < LEAST_COSINE
     if (unclear := unclear & (dips > 0) & (dips < 90)).any():
         table.refuse(
             rows[unclear][0],
-            f"has the {form.roles[0]} {bearings[unclear][0]:g}, and such a plane cannot dip towards "
+            f"has the {form.roles[0]} {bearings[unclear][0]:g}, which does not go with a slope towards "
             f"{sides[unclear][0]:g}°. Check --as, or mend the row.",
         )
     return np.where((cosines < 0) & (np.abs(bearings) <= 360), (bearings + 180) % 360, bearings)
@@ -92,13 +89,13 @@ def plane_values(
     left, right = _parts(table, first, rows, PAIR, missing) if len(columns) == 1 else (table, table)
     bearings, marked = numbers(left, first, rows, form.roles[0], missing)
     sides = np.full(len(rows), np.nan)
-    if form.name in PLANES and not right.is_parsed(second):
+    if not right.is_parsed(second):
         right, quadrants = _parts(right, second, rows, DIP, missing)
         sides = numbers(quadrants, second, rows, "dip direction", set())[0]
     dips, marked_dips = numbers(right, second, rows, form.roles[1], missing)
     marked |= marked_dips or len(columns) == 1 or table.mostly(second, ".*°.*")
     source = "the quadrant beside the dip"
-    if form.name in PLANES and (column := _side_column(table, columns, request)) is not None:
+    if (column := _side_column(table, form, columns, request)) is not None:
         sides = np.where(np.isnan(sides), numbers(table, column, rows, "dip direction", missing)[0], sides)
         source = f"the column {table.header.name(column)}"
     if np.isnan(sides).all() or request.units == "radians":

@@ -164,7 +164,7 @@ def _key(ax: "Axes", panel: Panel, colours: dict[str, Any]) -> None:
     from matplotlib.cm import ScalarMappable
     from matplotlib.lines import Line2D
 
-    entries = {"locations": Line2D([], [], **{**LOCATION, "markersize": 8})}
+    entries = {"locations": Line2D([], [], **{**LOCATION, "markersize": 8})} if len(panel.locations) else {}
     if panel.density is not None:
         contours = " (50% and 90%)" * (panel.data.space.dim == 2)
         entries[panel.reference_name + contours] = Line2D([], [], color=CONTOUR)

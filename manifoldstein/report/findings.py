@@ -103,6 +103,21 @@ class Refusal(Finding):
         return {"n": self.data.n, "models": [], "error": in_flags(self.cause)}
 
 
+def _ranking_fields(data: Data, ranked: Ranking) -> dict[str, Any]:
+    models = [
+        {
+            "name": row.name,
+            "parameters": data.parameters(row.model),
+            "statistic": row.result.statistic if row.result else None,
+            "pvalue": row.result.pvalue if row.result else None,
+            "discrepancy": row.discrepancy,
+        }
+        for row in ranked.rows
+    ]
+    skipped = [{"name": name, "error": in_flags(cause)} for name, cause in ranked.skipped.items()]
+    return {"n": data.n, "models": models} | ({"skipped": skipped} if skipped else {})
+
+
 @dataclass(frozen=True)
 class Fit(Finding):
     ranked: Ranking
@@ -159,18 +174,38 @@ class Fit(Finding):
         return self._places("too many points", "too few points")
 
     def fields(self) -> dict[str, Any]:
-        models = [
+        return _ranking_fields(self.data, self.ranked)
+
+
+@dataclass(frozen=True)
+class Untested(Finding):
+    """Models that were fitted and ranked, on rows that allow no test."""
+
+    ranked: Ranking
+    cause: str
+
+    @property
+    def question(self) -> str:
+        return f"The data and {self.ranked.rows[0].name}"
+
+    def verdict(self) -> str:
+        return f"The models were fitted, but cannot be tested. {in_flags(self.cause)}"
+
+    def table(self) -> list[dict[str, str]]:
+        return [
             {
-                "name": row.name,
-                "parameters": self.data.parameters(row.model),
-                "statistic": row.result.statistic,
-                "pvalue": row.result.pvalue,
-                "discrepancy": row.discrepancy,
+                "model": row.name,
+                "discrepancy": f"{row.discrepancy:.3g}",
+                "parameters": parameters_text(self.data.parameters(row.model)),
             }
             for row in self.ranked.rows
         ]
-        skipped = [{"name": name, "error": in_flags(cause)} for name, cause in self.ranked.skipped.items()]
-        return {"n": self.data.n, "models": models} | ({"skipped": skipped} if skipped else {})
+
+    def remarks(self) -> list[str]:
+        return [f"{name} was not fitted. {in_flags(cause)}" for name, cause in self.ranked.skipped.items()]
+
+    def fields(self) -> dict[str, Any]:
+        return _ranking_fields(self.data, self.ranked) | {"untested": in_flags(self.cause)}
 
 
 @dataclass(frozen=True)
