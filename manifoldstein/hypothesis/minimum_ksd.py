@@ -21,7 +21,8 @@ from manifoldstein.stein.gram import pivoted_cholesky
 from manifoldstein.stein.operators import Order
 
 CANDIDATES = 300
-MOST_STEPS = 100
+MOST_ROUNDS = 20
+MOST_STEPS = 30  # in a round
 ROWS = 1000  # at a time
 
 
@@ -57,6 +58,28 @@ class _Witness:
         return np.vstack([self._chords(model, part).features(self.kernel, 1)[0] @ weights for part in parts])
 
 
+def _least_squares(witness: _Witness, near: Neighbourhood, sample: Sample) -> tuple[Array, Array]:
+    """The step to the least discrepancy, and there the derivatives of the mean features."""
+    from scipy.optimize import least_squares  # slow to import
+
+    def means(steps: Array) -> Array:
+        return sample.mean(partial(witness.sums, [near.member(step) for step in steps]))
+
+    def residuals(step: Array) -> Array:
+        try:
+            return np.asarray(means(step[None])[0])
+        except ValueError:  # a step too long for the parameters' range
+            return np.full(len(witness.basis) * witness.landmarks.shape[1], np.inf)
+
+    def jacobian(step: Array) -> Array:
+        ahead, back = np.split(means(step + 1e-3 * np.vstack([np.eye(near.size), -np.eye(near.size)])), 2)
+        return np.asarray((ahead - back).T / 2e-3)
+
+    options = {"ftol": 1e-6, "xtol": 1e-4, "gtol": None, "max_nfev": MOST_STEPS}
+    found = least_squares(residuals, np.zeros(near.size), jacobian, **options)
+    return found.x, found.jac.T
+
+
 class MinimumKSD(ModelFamily):
     """The same models as `family`, fitted by the least first-order kernel Stein discrepancy.
 
@@ -88,29 +111,17 @@ class MinimumKSD(ModelFamily):
         return _Witness(kernel, position[pivots], np.linalg.inv(factor[pivots]))
 
     def estimate(self, sample: Sample) -> Model:
-        """Gauss-Newton steps, until they are a small share of a standard error."""
+        """Least squares on the mean features, until a step is a small share of a standard error."""
         model, witness = self.family.estimate(sample), self._witness(sample)
-
-        def means(models: list[Model]) -> Array:
-            return sample.mean(partial(witness.sums, models))
-
-        for _ in range(MOST_STEPS):
+        for _ in range(MOST_ROUNDS):  # far from the start its coordinates no longer suit
             near = self.neighbourhood(model).standardized(typical_points(sample, 1000))
             if not near.size:
                 return model
-            shifts = 1e-3 * np.vstack([np.eye(near.size), -np.eye(near.size)])
-            values = means([model, *map(near.member, shifts)])
-            slopes = (values[1 : 1 + near.size] - values[1 + near.size :]) / 2e-3
-            step = np.linalg.lstsq(slopes.T, -values[0], rcond=1e-5)[0]
-            step /= max(1, np.linalg.norm(step))
-            while (step @ step) * len(sample) > 1e-6:
-                if np.sum(means([near.member(step)]) ** 2) < values[0] @ values[0]:
-                    break
-                step /= 2
-            else:
+            step, slopes = _least_squares(witness, near, sample)
+            model = near.member(step)
+            if step @ step < 1:
                 model.estimating_terms = partial(witness.terms, model, slopes)
                 return model
-            model = near.member(step)
         raise NoFit(
             f"No member of {self.family} has the least discrepancy: the search was still moving at {model}."
         )
