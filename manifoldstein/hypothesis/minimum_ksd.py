@@ -90,6 +90,19 @@ class MinimumKSD(ModelFamily):
     family : family
     kernel : Kernel, optional
         By default, the Gaussian kernel at the median distance between points.
+
+    References
+    ----------
+    Barp, Briol, Duncan, Girolami and Mackey (2019). Minimum Stein discrepancy estimators. Advances in Neural
+    Information Processing Systems 32.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.VonMises(1, 2).sample(2000, rng=0)
+    >>> fit = ms.MinimumKSD(ms.VonMises).fit(x)
+    >>> round(fit.mu), round(fit.kappa)
+    (1, 2)
     """
 
     def __init__(self, family: Any, kernel: Kernel | None = None) -> None:

@@ -44,9 +44,27 @@ class _OnAxes(BuiltIn):
 
 
 class Bingham(_OnAxes, FromMeans):
-    """exp(xᵀAx) on axes, with A symmetric.
+    """Bingham's law of axes, exp(xᵀAx).
 
     `fit` is by maximum likelihood, and returns the A whose largest eigenvalue is 0.
+
+    Parameters
+    ----------
+    A : array_like, shape (d, d)
+        Only its symmetric part counts, and adding a multiple of the identity changes nothing.
+
+    References
+    ----------
+    Bingham (1974). An antipodally symmetric distribution on the sphere. Annals of Statistics 2, 1201-1225.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> x = ms.Bingham(np.diag([-5, -2, 0])).sample(5000, rng=0)
+    >>> fit = ms.Bingham.fit(x)
+    >>> np.diag(fit.A)[:2].round().tolist()
+    [-5.0, -2.0]
     """
 
     moves: ClassVar = {"A": move_real}
@@ -94,9 +112,28 @@ class Bingham(_OnAxes, FromMeans):
 
 
 class Watson(Bingham):
-    """exp(kappa·⟨mu, x⟩²) on axes: a cluster about `mu` or, if kappa is negative, a girdle around it.
+    """Watson's law of axes, exp(kappa·⟨mu, x⟩²).
 
-    `fit` is by maximum likelihood, over both shapes.
+    `fit` is by maximum likelihood, over both clusters and girdles.
+
+    Parameters
+    ----------
+    mu : array_like, shape (d,)
+        The axis of symmetry, a unit vector.
+    kappa : float
+        Positive for a cluster about `mu`, and negative for a girdle around it.
+
+    References
+    ----------
+    Watson (1965). Equatorial distributions on a sphere. Biometrika 52, 193-201.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.Watson([0, 0, 1], -10).sample(5000, rng=0)
+    >>> fit = ms.Watson.fit(x)
+    >>> abs(fit.kappa + 10) < 1
+    True
     """
 
     moves: ClassVar = {"mu": move_unit, "kappa": move_real}
@@ -145,9 +182,28 @@ class Watson(Bingham):
 
 
 class AngularCentralGaussian(_OnAxes):
-    """(xᵀcov⁻¹x)^(-d/2) on axes: the axis of a normal vector with mean zero. Its tails are heavy.
+    """The axis of a normal vector with mean zero, (xᵀcov⁻¹x)^(-d/2). Its tails are heavy.
 
     `fit` is by maximum likelihood, and returns the `cov` whose trace is d.
+
+    Parameters
+    ----------
+    cov : array_like, shape (d, d)
+        Symmetric and positive definite. Its scale changes nothing.
+
+    References
+    ----------
+    Tyler (1987). Statistical analysis for the angular central Gaussian distribution on the sphere. Biometrika
+    74, 579-589.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> x = ms.AngularCentralGaussian(np.diag([1, 1, 28])).sample(5000, rng=0)
+    >>> fit = ms.AngularCentralGaussian.fit(x)
+    >>> np.diag(fit.cov).round(1).tolist()
+    [0.1, 0.1, 2.8]
     """
 
     moves: ClassVar = {"cov": move_covariance}

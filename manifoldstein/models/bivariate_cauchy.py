@@ -35,7 +35,34 @@ class _Parts:
 
 
 class BivariateWrappedCauchy(BuiltIn):
-    """DOC"""
+    """The bivariate wrapped Cauchy law: two dependent angles, each with a wrapped Cauchy law.
+
+    Write w(t, r) = (1 - r²) / (1 + r² - 2r·cos t), d = x - mu, and tan(aᵢ/2) = tan(dᵢ/2)·(1 + ρᵢ)/(1 - ρᵢ),
+    which makes each aᵢ uniform. The density is w(d₁, ρ₁)·w(d₂, ρ₂)·w(a₂ - s·a₁, c), where c is the size of
+    `coupling` and s its sign. `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : array_like, shape (2,)
+        The mean directions, in radians.
+    rho : array_like, shape (2,)
+        The angles' mean resultant lengths, in [0, 1).
+    coupling : float
+        In (-1, 1): positive if the angles move together, and 0 if they are independent.
+
+    References
+    ----------
+    Kato and Pewsey (2015). A Möbius transformation-induced distribution on the torus. Biometrika 102,
+    359-370.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.BivariateWrappedCauchy([0, 1], [0.5, 0.8], -0.6).sample(5000, rng=0)
+    >>> fit = ms.BivariateWrappedCauchy.fit(x)
+    >>> round(fit.coupling, 1)
+    -0.6
+    """
 
     manifold = Torus(2)
     log_normalizer = 0.0

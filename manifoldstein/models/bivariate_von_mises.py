@@ -172,19 +172,62 @@ class _TwoAngles(FromMeans):
 
 
 class BivariateVonMises(_TwoAngles):
-    """exp(κ₁cos(x₁ - μ₁) + κ₂cos(x₂ - μ₂) + coupling·sin(x₁ - μ₁)·sin(x₂ - μ₂)): the sine model.
+    """The sine model of two angles, exp(κ₁cos d₁ + κ₂cos d₂ + coupling·sin d₁·sin d₂), with d = x - mu.
 
-    `mu` and `kappa` are pairs. `fit` is by maximum likelihood.
+    `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : array_like, shape (2,)
+        The mean directions, in radians.
+    kappa : array_like, shape (2,)
+        The concentrations, at least 0.
+    coupling : float
+        Positive if the angles move together. The law has one mode if coupling² < κ₁κ₂.
+
+    References
+    ----------
+    Singh, Hnizdo and Demchuk (2002). Probabilistic model for two dependent circular variables. Biometrika 89,
+    719-723.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.BivariateVonMises([0, 1], [3, 4], 2).sample(5000, rng=0)
+    >>> fit = ms.BivariateVonMises.fit(x)
+    >>> round(fit.coupling)
+    2
     """
 
     mix = np.array([0.5, -0.5])
 
 
 class CosineVonMises(_TwoAngles):
-    """exp(κ₁cos(x₁ - μ₁) + κ₂cos(x₂ - μ₂) + coupling·cos(x₁ - μ₁ - x₂ + μ₂)): the cosine model.
+    """The cosine model of two angles, exp(κ₁cos d₁ + κ₂cos d₂ + coupling·cos(d₁ - d₂)), with d = x - mu.
 
-    A positive coupling makes the angles move together; some authors write it with a minus sign.
-    `mu` and `kappa` are pairs. `fit` is by maximum likelihood.
+    `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : array_like, shape (2,)
+        The mean directions, in radians.
+    kappa : array_like, shape (2,)
+        The concentrations, at least 0.
+    coupling : float
+        Positive if the angles move together. Some authors write it with a minus sign.
+
+    References
+    ----------
+    Mardia, Taylor and Subramaniam (2007). Protein bioinformatics and mixtures of bivariate von Mises
+    distributions for angular data. Biometrics 63, 505-512.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.CosineVonMises([0, 1], [3, 4], 2).sample(5000, rng=0)
+    >>> fit = ms.CosineVonMises.fit(x)
+    >>> round(fit.coupling)
+    2
     """
 
     mix = np.array([1.0, 0.0])

@@ -34,7 +34,21 @@ class BuiltIn(Model, ABC):
 
     @classmethod
     def family(cls, *, manifold: Any = None, **fixed: Any) -> ModelFamily:
-        """The family of all such models, with the named parameters held at the given values."""
+        """The family of all such models, with the named parameters held at the given values.
+
+        Parameters
+        ----------
+        manifold : Manifold, optional
+            By default it follows from the shape of the data.
+        **fixed
+            Values for some of the class's parameters.
+
+        Examples
+        --------
+        >>> import manifoldstein as ms
+        >>> ms.VonMises.family(mu=0).fit([0.2, 0.5, 0.8]).mu
+        0.0
+        """
         return BuiltInFamily(cls, manifold, fixed)
 
     @classmethod

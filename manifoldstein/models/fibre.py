@@ -49,7 +49,35 @@ def _candidates(points: Array, group: Array, fixed: dict[str, Any]) -> tuple[Arr
 
 
 class FibreTexture(SymmetrizedFisher):
-    """DOC"""
+    """A fibre texture: crystals that share one axis, and are turned at random about it.
+
+    The density is Σ exp(kappa·⟨sample_axis, X·S·crystal_axis⟩) over the S of the crystal's point group, on
+    ``SpecialOrthogonal(3, symmetry)``. `fit` is by maximum likelihood, and needs ``symmetry=`` or
+    ``manifold=``. Hold `crystal_axis` if it is known: on an axis of symmetry it is poorly determined.
+
+    Parameters
+    ----------
+    crystal_axis : array_like, shape (3,)
+        A direction of any length in the crystal's Cartesian coordinates, such as [1, 1, 1].
+    sample_axis : array_like, shape (3,)
+        The direction in the sample's coordinates along which it lies.
+    kappa : float
+        The concentration of Fisher's law about that direction.
+    symmetry : str
+        The point group, such as "O" (cubic), "D6" (hexagonal) or "C1" (none).
+
+    References
+    ----------
+    Bunge (1982). Texture Analysis in Materials Science. Butterworths.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.FibreTexture([1, 1, 1], [0, 0, 1], 50, "O").sample(500, rng=0)
+    >>> fit = ms.FibreTexture.fit(x, symmetry="O", crystal_axis=[1, 1, 1])
+    >>> round(abs(float(fit.sample_axis[2])), 2)
+    1.0
+    """
 
     moves: ClassVar = {"crystal_axis": move_unit, "sample_axis": move_unit, "kappa": move_size}
     parameter_names = ("crystal_axis", "sample_axis", "kappa", "symmetry")

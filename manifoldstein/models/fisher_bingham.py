@@ -33,10 +33,32 @@ def _frame(mu: Array, sample: Sample) -> tuple[Array, Array]:
 
 
 class FisherBingham(BuiltIn):
-    """exp(kappa·⟨mu, x⟩ + xᵀAx) on a sphere, with A symmetric.
+    """The Fisher-Bingham law on a sphere, exp(kappa·⟨mu, x⟩ + xᵀAx).
 
-    `fit` is by maximum likelihood. For concentrated data `kappa` and `A` nearly cancel, so that the
-    fitted law is well determined but they are not. `Kent` is easier to read.
+    `fit` is by maximum likelihood. For concentrated data `kappa` and `A` nearly cancel, so that the fitted
+    law is well determined but they are not. `Kent` is easier to read.
+
+    Parameters
+    ----------
+    mu : array_like, shape (d,)
+        A unit vector.
+    kappa : float
+        At least 0.
+    A : array_like, shape (d, d)
+        Only its symmetric part counts.
+
+    References
+    ----------
+    Kent (1982). The Fisher-Bingham distribution on the sphere. Journal of the Royal Statistical Society B 44,
+    71-80.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> model = ms.FisherBingham([0, 0, 1], 2, np.diag([1, 0, 0]))
+    >>> model.log_density(np.eye(3)).tolist()
+    [1.0, 0.0, 2.0]
     """
 
     moves: ClassVar = {"mu": move_unit, "kappa": move_size, "A": move_real}
@@ -109,10 +131,34 @@ class FisherBingham(BuiltIn):
 
 
 class Kent(FisherBingham):
-    """exp(kappa·⟨mu, x⟩ + beta·(⟨major, x⟩² - ⟨minor, x⟩²)) on S², with minor = mu × major.
+    """Kent's law on S², exp(kappa·⟨mu, x⟩ + beta·(⟨major, x⟩² - ⟨minor, x⟩²)), with minor = mu × major.
 
-    `major` is a unit vector at right angles to `mu`, along which the contours are drawn out.
-    The law has one mode if 2·beta < kappa. `fit` is by maximum likelihood, without that bound.
+    Its contours are ovals, and it has one mode if 2·beta < kappa. `fit` is by maximum likelihood, without
+    that bound.
+
+    Parameters
+    ----------
+    mu : array_like, shape (3,)
+        The mean direction, a unit vector.
+    kappa : float
+        The concentration, at least 0.
+    beta : float
+        The ovalness, at least 0.
+    major : array_like, shape (3,)
+        A unit vector at right angles to `mu`, along which the contours are drawn out.
+
+    References
+    ----------
+    Kent (1982). The Fisher-Bingham distribution on the sphere. Journal of the Royal Statistical Society B 44,
+    71-80.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.Kent([0, 0, 1], 20, 6, [1, 0, 0]).sample(5000, rng=0)
+    >>> fit = ms.Kent.fit(x)
+    >>> abs(fit.beta - 6) < 1
+    True
     """
 
     moves: ClassVar = {"mu": move_unit, "kappa": move_size, "beta": move_size, "major": move_unit}

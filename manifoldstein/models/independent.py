@@ -15,7 +15,21 @@ from manifoldstein.models.volumes import log_reference
 
 
 class Independent(Model):
-    """The model on a `Product` whose factors are independent, each with one of the given models."""
+    """The model on a `Product` whose factors are independent: its density is the product of theirs.
+
+    Parameters
+    ----------
+    *factors : Model
+        One for each factor. Frozen SciPy distributions serve too.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> wind = ms.Independent(ms.VonMises(0, 2), ms.Normal([8], 4))
+    >>> direction, speed = wind.sample(10, rng=0)
+    >>> direction.shape, speed.shape
+    ((10,), (10, 1))
+    """
 
     manifold: Product
     factors: tuple[Model, ...]
@@ -30,7 +44,23 @@ class Independent(Model):
 
     @staticmethod
     def of(*families: Any) -> "IndependentFamily":  # type: ignore[override]
-        """The family in which each factor is fitted by its own family."""
+        """The family in which each factor is fitted by its own family.
+
+        Parameters
+        ----------
+        *families : family
+            One for each factor. A SciPy distribution that is not frozen, such as ``scipy.stats.gamma``, is
+            fitted by maximum likelihood, with `loc` at 0 if its support has an end.
+
+        Examples
+        --------
+        >>> import manifoldstein as ms
+        >>> from scipy import stats
+        >>> turns, steps = ms.Independent(ms.VonMises(0, 2), stats.gamma(3)).sample(5000, rng=0)
+        >>> fit = ms.Independent.of(ms.VonMises, stats.gamma).fit((turns, steps))
+        >>> round(fit.factors[1].a)
+        3
+        """
         return IndependentFamily([as_family(family) for family in families])
 
     def __repr__(self) -> str:

@@ -25,8 +25,9 @@ def no_fit(kind: type, cause: str) -> NoFit:
 def climb(objective: Objective, size: int, enough: float = 1e-14) -> tuple[Array, bool]:
     """BFGS from zero, in units where the curvature is about 1, and whether it came to rest.
 
-    It stops on the gain that is left, which no unit affects. A test of the gradient, as in SciPy,
-    would take a concentration that grows without bound for one that has converged.
+    It stops on the gain that is left, which no unit affects, and at the latest when that is `enough`.
+    SciPy's BFGS is no faster, and its line search gives up where the value is mostly round-off, as it is
+    at high concentration.
     """
     here, inverse = np.zeros(size), np.eye(size)
     value, gradient = objective(here)

@@ -30,11 +30,28 @@ class _UnsignedFrames(OrthonormalMatrices):
 
 
 class MatrixBingham(BuiltIn):
-    """exp(Σ xⱼᵀAⱼxⱼ) over the columns xⱼ of a rotation or frame, whose signs it ignores.
+    """The matrix Bingham law, exp(Σ xⱼᵀAⱼxⱼ) over the columns xⱼ of a rotation or frame.
 
-    `A` holds one symmetric matrix a column, (k, d, d). With `B`, which holds k numbers, `A` is one
-    matrix and the density is exp(tr(diag(B)·XᵀAX)). `fit` is by score matching, and draws come from
-    rejection or checked MCMC.
+    It ignores the columns' signs. `fit` is by score matching, and draws come from rejection or checked MCMC.
+
+    Parameters
+    ----------
+    A : array_like, shape (k, d, d)
+        One symmetric matrix a column. With `B` it is one matrix, of shape (d, d).
+    B : array_like, shape (k,), optional
+        The density is then exp(tr(diag(B)·XᵀAX)).
+
+    References
+    ----------
+    Chikuse (2003). Statistics on Special Manifolds. Springer.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> model = ms.MatrixBingham(np.diag([3, 1, 0]), [2, 1])
+    >>> model.log_density([np.eye(3, 2), -np.eye(3, 2)]).tolist()
+    [7.0, 7.0]
     """
 
     has_sampler = False

@@ -87,10 +87,32 @@ def _matching_equations(sample: Sample) -> tuple[Array, Array]:
 
 
 class MatrixFisher(FromMeans):
-    """exp(tr(FᵀX)), on SO(d) when F is square and otherwise on a Stiefel manifold.
+    """The matrix Fisher (Langevin) law of rotations and frames, exp(tr(FᵀX)).
 
-    `fit` is by maximum likelihood on SO(3) and for one or two columns, and otherwise by score matching.
-    Draws are exact, unless many columns are concentrated: then they come from checked MCMC.
+    `fit` is by maximum likelihood on SO(3) and for one or two columns, and otherwise by score matching. Draws
+    are exact, unless many columns are concentrated: then they come from checked MCMC.
+
+    Parameters
+    ----------
+    F : array_like, shape (d, k)
+        The law is on SO(d) if it is square, and otherwise on a Stiefel manifold. Its singular values are the
+        concentrations, and the frame nearest to it is the mode.
+    manifold : Manifold, optional
+        Only checked against the shape of `F`.
+
+    References
+    ----------
+    Khatri and Mardia (1977). The von Mises-Fisher matrix distribution in orientation statistics. Journal of
+    the Royal Statistical Society B 39, 95-106.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> x = ms.MatrixFisher(np.diag([3, 2, 1])).sample(5000, rng=0)
+    >>> fit = ms.MatrixFisher.fit(x)
+    >>> np.diag(fit.F).round().tolist()
+    [3.0, 2.0, 1.0]
     """
 
     moves: ClassVar = {"F": move_real}
@@ -176,9 +198,30 @@ def _nearest_frame(matrix: Array) -> Array:
 
 
 class IsotropicMatrixFisher(MatrixFisher):
-    """exp(kappa·tr(meanᵀX)): the same spread in every direction about the rotation or frame `mean`.
+    """The matrix Fisher law with the same spread in every direction, exp(kappa·tr(meanᵀX)).
 
     `fit` takes the frame nearest the sample's mean, and `kappa` as `MatrixFisher` takes F.
+
+    Parameters
+    ----------
+    mean : array_like, shape (d, k), or Rotation
+        The central rotation or frame.
+    kappa : float
+        The concentration, at least 0.
+
+    References
+    ----------
+    Khatri and Mardia (1977). The von Mises-Fisher matrix distribution in orientation statistics. Journal of
+    the Royal Statistical Society B 39, 95-106.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> x = ms.IsotropicMatrixFisher(np.eye(3), 5).sample(5000, rng=0)
+    >>> fit = ms.IsotropicMatrixFisher.fit(x)
+    >>> round(fit.kappa)
+    5
     """
 
     moves: ClassVar = {"mean": lambda value, step: _nearest_frame(value + step), "kappa": move_size}

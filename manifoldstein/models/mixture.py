@@ -18,9 +18,23 @@ from manifoldstein.models.model import Model, adapted
 
 
 class Mixture(Model):
-    """A mixture of models on one manifold, in which each has the probability given by `weights`.
+    """A mixture of models on one manifold, Σ weightsᵢ·pᵢ(x), with each pᵢ normalised.
 
     A component that is a user's density has its normalising constant estimated, to 0.3%.
+
+    Parameters
+    ----------
+    components : sequence of Model
+    weights : array_like, optional
+        The components' probabilities. By default they are equal.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> model = ms.Mixture([ms.VonMises(0, 5), ms.VonMises(np.pi, 5)], [0.75, 0.25])
+    >>> model.shares(np.array([np.pi / 2])).round(2).tolist()
+    [[0.75], [0.25]]
     """
 
     log_normalizer = 0.0
@@ -42,9 +56,30 @@ class Mixture(Model):
 
     @staticmethod
     def of(family: Any, k: int) -> "MixtureFamily":  # type: ignore[override]
-        """The family of mixtures of k members of `family`, fitted by EM from several starts.
+        """The family of mixtures of k members of a family, fitted by maximum likelihood.
 
-        The fitted components come in order of falling weight.
+        The search is by EM from several seeded starts, so the same rows give the same fit. Each component
+        must hold 2(dim + 1) rows' worth of weight. They come in order of falling weight.
+
+        Parameters
+        ----------
+        family : family
+            Any that is fitted by maximum likelihood.
+        k : int
+            The number of components.
+
+        References
+        ----------
+        Varadhan and Roland (2008). Simple and globally convergent methods for accelerating the convergence of
+        any EM algorithm. Scandinavian Journal of Statistics 35, 335-353.
+
+        Examples
+        --------
+        >>> import manifoldstein as ms
+        >>> x = ms.Mixture([ms.VonMises(0, 9), ms.VonMises(2, 9)], [0.7, 0.3]).sample(5000, rng=0)
+        >>> fit = ms.Mixture.of(ms.VonMises, 2).fit(x)
+        >>> fit.weights.round(1).tolist()
+        [0.7, 0.3]
         """
         return MixtureFamily(as_family(family), positive_integer(k, "k"))
 

@@ -36,7 +36,25 @@ MOST_CONTRACTION = 0.95  # a sweep of Gibbs sampling must shrink the error to th
 
 
 class IndependentVonMises(BuiltIn):
-    """exp(Σ κᵢcos(xᵢ - μᵢ)) on a torus. `fit` is by maximum likelihood."""
+    """Independent von Mises angles on a torus, exp(Σ κᵢcos(xᵢ - μᵢ)).
+
+    `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : array_like, shape (d,)
+        The mean directions, in radians.
+    kappa : array_like, shape (d,)
+        The concentrations, at least 0.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.IndependentVonMises([0, 1, 2], [2, 2, 5]).sample(5000, rng=0)
+    >>> fit = ms.IndependentVonMises.fit(x)
+    >>> fit.kappa.round().tolist()
+    [2.0, 2.0, 5.0]
+    """
 
     moves: ClassVar = {"mu": move_angle, "kappa": move_size}
 
@@ -102,10 +120,32 @@ def _move_coupling(value: Array, step: Array) -> Array:
 
 
 class MultivariateVonMises(IndependentVonMises):
-    """exp(Σ κᵢcos(xᵢ - μᵢ) + sᵀ·coupling·s / 2) on a torus, with sᵢ = sin(xᵢ - μᵢ).
+    """The multivariate von Mises law, exp(Σ κᵢcos(xᵢ - μᵢ) + sᵀ·coupling·s / 2), with sᵢ = sin(xᵢ - μᵢ).
 
-    `coupling` is symmetric with a zero diagonal, or one number for all pairs. `fit` takes the mean
-    directions for `mu`, and the rest by score matching.
+    `fit` takes the mean directions for `mu`, and the rest by score matching. Draws come from Gibbs sweeps,
+    until a bound on their error is 10⁻³, or from checked MCMC if the coupling is strong.
+
+    Parameters
+    ----------
+    mu : array_like, shape (d,)
+        The mean directions, in radians.
+    kappa : array_like, shape (d,)
+        The concentrations, at least 0.
+    coupling : array_like, shape (d, d), or float
+        Symmetric with a zero diagonal, or one number for all pairs.
+
+    References
+    ----------
+    Mardia, Hughes, Taylor and Singh (2008). A multivariate von Mises distribution with applications to
+    bioinformatics. Canadian Journal of Statistics 36, 99-109.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.MultivariateVonMises([0, 1, 2], [4, 4, 4], 1).sample(5000, rng=0)
+    >>> fit = ms.MultivariateVonMises.fit(x)
+    >>> fit.coupling[0].round().tolist()
+    [0.0, 1.0, 1.0]
     """
 
     has_constant = False

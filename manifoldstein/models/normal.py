@@ -19,9 +19,21 @@ MOST_COLUMNS = 10_000  # a covariance matrix then takes 800 MB
 
 
 class Normal(BuiltIn):
-    """The normal law. `cov` is a matrix, or one variance for all coordinates.
+    """The normal law on R^d, exp(-(x - mean)ᵀcov⁻¹(x - mean)/2).
 
     `fit` gives the maximum-likelihood estimate, whose covariance divides by n.
+
+    Parameters
+    ----------
+    mean : array_like, shape (d,)
+    cov : array_like, shape (d, d), or float
+        The covariance matrix, or one variance for all coordinates.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> ms.Normal.fit([1.0, 2.0, 6.0])
+    Normal(mean=[3], cov=[[4.667]])
     """
 
     moves: ClassVar = {"mean": np.add, "cov": move_covariance}

@@ -47,7 +47,34 @@ def _vectors(points: Array) -> Array:
 
 
 class ProjectedNormal(BuiltIn):
-    """DOC"""
+    """The law of the direction of a normal vector, on the circle or a sphere.
+
+    Its density at the unit vector u is ∫ r^(d-1)·N(r·u; mean, cov) dr over r > 0. It can be skewed, or have
+    two modes. If `mean` has two entries, a point is an angle.
+
+    `fit` is by maximum likelihood. Stretching the vector changes no direction, so it returns the `cov` whose
+    trace is d. ``ProjectedNormal.family(cov=1)`` holds the laws with round contours. Concentrated data
+    determine the law well, but not the variance along the mean.
+
+    Parameters
+    ----------
+    mean : array_like, shape (d,)
+    cov : array_like, shape (d, d), or float
+        The covariance matrix, or one variance for all coordinates.
+
+    References
+    ----------
+    Wang and Gelfand (2013). Directional data analysis under the general projected normal distribution.
+    Statistical Methodology 10, 113-127.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.ProjectedNormal([2, 1]).sample(5000, rng=0)
+    >>> fit = ms.ProjectedNormal.fit(x, cov=1)
+    >>> fit.mean.round().tolist()
+    [2.0, 1.0]
+    """
 
     log_normalizer = 0.0
     moves: ClassVar = {"mean": np.add, "cov": move_covariance}

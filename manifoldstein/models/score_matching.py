@@ -58,16 +58,32 @@ def _at_theta(log_density: Callable[[Any, Array], Any], theta: Array, x: Any) ->
 class Family(ModelFamily):
     """The models with log density ``log_density(x, theta)``, up to a constant that may depend on theta.
 
-    `fit` minimises the score-matching objective from `start`, and returns a model with the
-    attribute `theta`. The log density must be smooth in x and in theta.
+    `fit` climbs the likelihood from `start`, with the constant from quadrature, on manifolds of up to three
+    dimensions. Elsewhere, and where that fails, it minimises the mean of ½|∇log p|² + Δlog p (score
+    matching). It returns a model with the attribute `theta`.
 
     Parameters
     ----------
     manifold : Manifold
     log_density : callable
-        Maps a sample of n points and a vector theta to shape (n,).
+        Maps a sample of n points and a vector theta to shape (n,). It must be smooth in both.
     start : array_like
         The theta from which the search starts.
+    estimator : {"maximum likelihood", "score matching"}, optional
+        Use this one only.
+
+    References
+    ----------
+    Hyvärinen (2005). Estimation of non-normalized statistical models by score matching. JMLR 6, 695-709.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> family = ms.Family(ms.Circle(), lambda x, theta: theta[0] * np.cos(x - theta[1]), [1, 0])
+    >>> x = [0.1, 0.4, 0.5, 1.0, 2.0]
+    >>> abs(float(family.fit(x).theta[0]) - ms.VonMises.fit(x).kappa) < 0.01
+    True
     """
 
     rank_tolerance = 1e-5
@@ -144,7 +160,10 @@ class Family(ModelFamily):
         return units @ step, float(np.linalg.norm(step) * np.sqrt(len(sample)))
 
     def _matched(self, sample: Sample) -> Array:
-        """The theta of score matching."""
+        """The theta of score matching.
+
+        Each step takes its units anew. SciPy's trust regions keep theirs, and stall on concentrated data.
+        """
         # Most steps need no more than the pilot.
         theta = self._matched(sample.thinned(len(sample.pilot))) if sample.pieces else self.start
         with np.errstate(all="ignore"):
@@ -239,13 +258,29 @@ def _linear(statistics: Callable[[Any], Any], x: Any, theta: Array) -> Any:
 
 
 class ExponentialFamily(Family):
-    """The models with log density ``statistics(x) @ theta``. Score matching is one linear solve.
+    """The models with log density ``statistics(x) @ theta``, up to a constant.
+
+    It is fitted as a `Family` is, but needs no start. Score matching is one linear solve.
 
     Parameters
     ----------
     manifold : Manifold
     statistics : callable
         Maps a sample of n points to an array of shape (n, q). Columns may be redundant.
+    estimator : {"maximum likelihood", "score matching"}, optional
+        Use this one only.
+
+    References
+    ----------
+    Hyvärinen (2005). Estimation of non-normalized statistical models by score matching. JMLR 6, 695-709.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> family = ms.ExponentialFamily(ms.Euclidean(1), lambda x: np.hstack([x, -(x**2) / 2]))
+    >>> family.fit([0.0, 1.0, 2.0, 3.0, 4.0]).theta.round(2).tolist()
+    [1.0, 0.5]
     """
 
     rank_tolerance = 1e-9

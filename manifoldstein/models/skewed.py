@@ -31,9 +31,29 @@ def _nodes(kappa: Array) -> Array:
 
 
 class GeneralizedVonMises(BuiltIn):
-    """exp(κ₁cos(x - μ₁) + κ₂cos 2(x - μ₂)) on the circle. It can be skewed, or have two modes.
+    """The generalised von Mises law on the circle, exp(κ₁cos(x - μ₁) + κ₂cos 2(x - μ₂)).
 
-    `mu` and `kappa` are pairs, and μ₂ is an axis. `fit` is by maximum likelihood.
+    It can be skewed, or have two modes. `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : array_like, shape (2,)
+        A direction and an axis, in radians.
+    kappa : array_like, shape (2,)
+        Their concentrations, at least 0.
+
+    References
+    ----------
+    Gatto and Jammalamadaka (2007). The generalized von Mises distribution. Statistical Methodology 4,
+    341-353.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.GeneralizedVonMises([0, 1], [1, 2]).sample(5000, rng=0)
+    >>> fit = ms.GeneralizedVonMises.fit(x)
+    >>> fit.kappa.round().tolist()
+    [1.0, 2.0]
     """
 
     manifold = Circle()
@@ -89,9 +109,30 @@ class GeneralizedVonMises(BuiltIn):
 
 
 class SineSkewedVonMises(BuiltIn):
-    """exp(kappa·cos(x - mu))·(1 + skew·sin(x - mu)) on the circle, with `skew` in [-1, 1].
+    """The sine-skewed von Mises law on the circle, exp(kappa·cos(x - mu))·(1 + skew·sin(x - mu)).
 
     `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : float
+        The centre of the law before it is skewed, in radians.
+    kappa : float
+        The concentration, at least 0.
+    skew : float
+        In [-1, 1]. A positive value moves mass to the angles above `mu`.
+
+    References
+    ----------
+    Abe and Pewsey (2011). Sine-skewed circular distributions. Statistical Papers 52, 683-707.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> x = ms.SineSkewedVonMises(0, 1, 0.8).sample(1000, rng=0)
+    >>> bool(np.mean(x > 0) > 0.6)
+    True
     """
 
     manifold = Circle()

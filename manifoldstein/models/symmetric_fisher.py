@@ -54,9 +54,32 @@ class SymmetrizedFisher(BuiltIn):
 
 
 class SymmetricFisher(SymmetrizedFisher):
-    """Σ exp(kappa·tr(meanᵀ X S)) over the S of a point group, on ``SpecialOrthogonal(3, symmetry)``.
+    """One texture component, Σ exp(kappa·tr(meanᵀXS)) over the S of a crystal's point group.
 
-    `fit` is by maximum likelihood, and needs ``symmetry=`` or ``manifold=``.
+    It lives on ``SpecialOrthogonal(3, symmetry)``. `fit` is by maximum likelihood, and needs ``symmetry=`` or
+    ``manifold=``. For several components use `Mixture.of`.
+
+    Parameters
+    ----------
+    mean : array_like, shape (3, 3), or Rotation
+        The central orientation.
+    kappa : float
+        The concentration, at least 0.
+    symmetry : str
+        The point group, such as "O" (cubic), "D6" (hexagonal) or "C1" (none).
+
+    References
+    ----------
+    Bunge (1982). Texture Analysis in Materials Science. Butterworths.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> x = ms.SymmetricFisher(np.eye(3), 30, "O").sample(2000, rng=0)
+    >>> fit = ms.SymmetricFisher.fit(x, symmetry="O")
+    >>> abs(fit.kappa - 30) < 4
+    True
     """
 
     moves: ClassVar = IsotropicMatrixFisher.moves

@@ -127,13 +127,22 @@ def truncate(model: Any, region: Region) -> Any:
     Parameters
     ----------
     model : Model or family
-        On the manifold of which `region` is a part. A family is then fitted by score matching.
+        On the manifold of which `region` is a part. A built-in family is then fitted by score matching, and a
+        `Family` as it would be on the region.
     region : Region
 
     Returns
     -------
     Model or family
         A model has the uncut one as its attribute `whole`.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> upper = ms.truncate(ms.VonMisesFisher([0, 0, 1], 1), ms.Region.cap([0, 0, 1], np.pi / 2))
+    >>> bool(upper.sample(100, rng=0)[:, 2].min() >= 0)
+    True
     """
     if not isinstance(region, Region):
         raise ValueError(f"region must be a Region, such as Region.cap([0, 0, 1], 1), not {region!r}.")

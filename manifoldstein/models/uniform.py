@@ -12,7 +12,23 @@ from manifoldstein.models.built_in import BuiltIn
 
 
 class Uniform(BuiltIn):
-    """The normalised Riemannian volume of a compact manifold."""
+    """The uniform law: the normalised Riemannian volume of a compact manifold.
+
+    Its log density is 0, and it has no parameters to fit.
+
+    Parameters
+    ----------
+    manifold : Manifold
+        A compact one.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> x = ms.Uniform(ms.Sphere(2)).sample(5000, rng=0)
+    >>> bool(np.abs(x.mean(axis=0)).max() < 0.05)
+    True
+    """
 
     log_normalizer = 0.0
 

@@ -40,7 +40,27 @@ class _Resultant(FromMeans):
 
 
 class VonMises(_Resultant):
-    """exp(kappa·cos(x - mu)) on the circle. `fit` is by maximum likelihood."""
+    """The von Mises law on the circle, exp(kappa·cos(x - mu)).
+
+    `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : float
+        The mean direction, in radians.
+    kappa : float
+        The concentration, at least 0.
+
+    References
+    ----------
+    Mardia and Jupp (2000). Directional Statistics. Wiley.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> round(ms.VonMises.fit([0.2, 0.5, 0.8]).mu, 6)
+    0.5
+    """
 
     moves: ClassVar = {"mu": move_angle, "kappa": move_size}
 
@@ -88,7 +108,32 @@ class VonMises(_Resultant):
 
 
 class VonMisesFisher(_Resultant):
-    """exp(kappa·⟨mu, x⟩) on a sphere, with `mu` a unit vector. `fit` is by maximum likelihood."""
+    """The von Mises-Fisher law on a sphere, exp(kappa·⟨mu, x⟩). On S² it is Fisher's law.
+
+    `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : array_like, shape (d,)
+        The mean direction, a unit vector.
+    kappa : float
+        The concentration, at least 0.
+
+    References
+    ----------
+    Fisher (1953). Dispersion on a sphere. Proceedings of the Royal Society A 217, 295-305.
+
+    Wood (1994). Simulation of the von Mises Fisher distribution. Communications in Statistics - Simulation
+    and Computation 23, 157-164.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.VonMisesFisher([0, 0, 1], 20).sample(5000, rng=0)
+    >>> fit = ms.VonMisesFisher.fit(x)
+    >>> abs(fit.kappa - 20) < 2
+    True
+    """
 
     moves: ClassVar = {"mu": move_unit, "kappa": move_size}
 

@@ -39,9 +39,29 @@ def move_rho(value: Array, step: Array) -> Array:
 
 
 class WrappedCauchy(_Wrapped):
-    """1 / (1 + rho² - 2·rho·cos(x - mu)) on the circle, with rho in [0, 1) the mean resultant length.
+    """The wrapped Cauchy law on the circle, 1 / (1 + rho² - 2·rho·cos(x - mu)).
 
-    `fit` is by maximum likelihood.
+    Its peak is sharper and its tails are heavier than those of the von Mises law. `fit` is by maximum
+    likelihood.
+
+    Parameters
+    ----------
+    mu : float
+        The mean direction, in radians.
+    rho : float
+        The mean resultant length, in [0, 1).
+
+    References
+    ----------
+    Mardia and Jupp (2000). Directional Statistics. Wiley.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.WrappedCauchy(1, 0.7).sample(5000, rng=0)
+    >>> fit = ms.WrappedCauchy.fit(x)
+    >>> round(fit.rho, 1)
+    0.7
     """
 
     moves: ClassVar = {"mu": move_angle, "rho": move_rho}
@@ -86,9 +106,28 @@ class WrappedCauchy(_Wrapped):
 
 
 class WrappedNormal(_Wrapped):
-    """A normal law with mean `mu` and standard deviation `sigma`, in radians, wrapped around the circle.
+    """A normal law wrapped around the circle, Σₖ exp(-(x - mu + 2πk)² / 2·sigma²).
 
     `fit` is by maximum likelihood.
+
+    Parameters
+    ----------
+    mu : float
+        The mean direction, in radians.
+    sigma : float
+        The standard deviation before wrapping, in radians.
+
+    References
+    ----------
+    Mardia and Jupp (2000). Directional Statistics. Wiley.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.WrappedNormal(1, 0.5).sample(5000, rng=0)
+    >>> fit = ms.WrappedNormal.fit(x)
+    >>> round(fit.sigma, 1)
+    0.5
     """
 
     moves: ClassVar = {"mu": move_angle, "sigma": lambda value, step: value * np.exp(step)}
