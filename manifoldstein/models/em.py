@@ -238,7 +238,7 @@ def most_likely_totals(kind: type[FromMeans], fixed: dict[str, Any], k: int, sam
     naturals = partial(kind.naturals, manifold=manifold, fixed=fixed)
     few = typical_points(sample, SEARCH_ROWS * k)
     statistics, whole = _with_ones(kind, few), _steps_on(sample, kind, naturals)
-    steps = _Steps(naturals, partial(_expected, statistics, None), len(few), least / len(few))
+    steps = _Steps(naturals, partial(_expected, statistics, None), len(few), least / min(n, len(few)))
     search = _Search(steps, statistics, manifold.embed(few), least, np.random.default_rng(0))
     with np.errstate(all="ignore"):
         for count in (STARTS * k, 4 * STARTS * k):  # more, if all the others collapse
