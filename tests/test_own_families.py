@@ -224,6 +224,13 @@ def test_a_mixture_of_a_user_s_family_is_that_of_the_built_in_one():
     assert_allclose(found, expected, atol=0.005)
 
 
+def test_no_component_shrinks_onto_a_rounded_value():
+    x = np.r_[
+        ms.Mixture([ms.WrappedCauchy(0, 0.7), ms.WrappedCauchy(3, 0.7)]).sample(100, rng=12), [1.5] * 20
+    ]
+    assert max(part.rho for part in ms.Mixture.of(ms.WrappedCauchy, 2).fit(x).components) < 0.99
+
+
 def test_a_mixture_needs_a_likelihood():
     x = members(2)["MultivariateVonMises"].sample(100, rng=10)
     with pytest.raises(ValueError, match="its own is by score matching"):

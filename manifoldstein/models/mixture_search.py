@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from manifoldstein.arrays import Array
+from manifoldstein.arrays import Array, flatten
 from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.models.base_family import ModelFamily, Neighbourhood
@@ -105,6 +105,17 @@ class _Coordinates:
         return (means[0], self.units * means[1:]) if np.isfinite(means).all() else (-np.inf, step)
 
 
+def _rests_on_ties(state: State, points: Array) -> bool:
+    """Whether a component has shrunk onto one recorded value of a coordinate, as rounding invites."""
+    columns = flatten(points).T
+    columns = columns[np.ptp(columns, axis=1) > 0]
+    for share in state.log_sums_and_shares(points)[1]:
+        elsewhere = (columns != columns[:, [share.argmax()]]) @ share
+        if elsewhere.min() < 0.01 * share.sum():
+            return True
+    return False
+
+
 def _summit(family: ModelFamily, state: State, few: Sample, sample: Sample, enough: float) -> State | None:
     """The maximum above a mixture, to a gain in log likelihood of `enough`. None if a component collapses."""
     for _ in range(4):  # far from the start its units no longer suit
@@ -112,6 +123,8 @@ def _summit(family: ModelFamily, state: State, few: Sample, sample: Sample, enou
         step, converged = climb(partial(near.likelihood, sample), len(near.units), enough / len(sample))
         state = near.state(step)
         if not state.weights.min() * len(sample) >= least_rows(sample.manifold):
+            break
+        if _rests_on_ties(state, few.pilot):
             break
         if converged and step @ step < 4:
             return state

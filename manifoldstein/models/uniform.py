@@ -39,6 +39,9 @@ class Uniform(BuiltIn):
         # An instance knows its manifold, which the class's own `fit` must be told.
         vars(self)["fit"] = self.family(manifold=self.manifold).fit
 
+    def replaced(self, **changes: Any) -> Self:
+        return type(self)(self.manifold)
+
     def log_density_at(self, points: Array) -> Array:
         return np.zeros(len(points))
 
