@@ -1,5 +1,6 @@
 """Goodness-of-fit tests for data on manifolds, with no need for a normalising constant."""
 
+from manifoldstein.data.dependence import TooFewStretches
 from manifoldstein.efficiency.bahadur import bahadur_efficiency, bahadur_slope, efficiency_curve
 from manifoldstein.efficiency.identity import check_stein_identity
 from manifoldstein.efficiency.power import power
@@ -25,6 +26,7 @@ from manifoldstein.hypothesis.ranking import Ranking, compare
 from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.io import Data, from_points, load_lavas, load_wind, read, to_points
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
+from manifoldstein.migration import load
 from manifoldstein.models import adapters as adapters  # tells Model.of of other libraries' laws
 from manifoldstein.models.axial import AngularCentralGaussian, Bingham, Watson
 from manifoldstein.models.bivariate_cauchy import BivariateWrappedCauchy
@@ -106,6 +108,7 @@ __all__ = [
     "SteinOperator",
     "Stiefel",
     "SymmetricFisher",
+    "TooFewStretches",
     "Torus",
     "Uniform",
     "VonMises",
@@ -123,6 +126,7 @@ __all__ = [
     "fssd_test",
     "ksd",
     "ksd_test",
+    "load",
     "load_lavas",
     "load_wind",
     "me_power_bound",

@@ -21,6 +21,13 @@ def flatten(values: Array) -> Array:
     return values.reshape(len(values), math.prod(values.shape[1:]))
 
 
+def by_columns(values: Array) -> Array:
+    """The same values, with narrow rows stored column by column. NumPy is several times faster on those."""
+    if values.ndim < 2 or values[:1].size > 16:
+        return values
+    return np.moveaxis(np.ascontiguousarray(np.moveaxis(values, 0, -1)), -1, 0)
+
+
 def row_dot(left: Array, right: Array) -> Array:
     """Inner products along the last axis."""
     return np.asarray(np.einsum("...i,...i->...", left, right))

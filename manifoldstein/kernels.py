@@ -15,6 +15,8 @@ Terms = Sequence[Array | float]
 class Kernel(ABC):
     """A kernel k(x, y) = f(|ι(x) - ι(y)|²). A subclass writes `profile`."""
 
+    scales: tuple[float, ...] | None = None  # what each coordinate of the embedding is divided by
+
     @abstractmethod
     def profile(self, distance: Array, order: int) -> Array:
         """The derivative of f of this order, from 0 to 4, at squared distances."""
@@ -36,7 +38,7 @@ def _positive(value: float, name: str) -> None:
         raise ValueError(f"{name} must be positive, not {value!r}.")
 
 
-class _Exponential(Kernel):
+class Exponential(Kernel):
     """f(s) = exp(rate·s)."""
 
     @property
@@ -68,13 +70,27 @@ class _Exponential(Kernel):
 
 
 @dataclass(frozen=True)
-class GaussianKernel(_Exponential):
+class GaussianKernel(Exponential):
     """exp(-|x - y|² / (2·bandwidth²))."""
 
     bandwidth: float
+    scales: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         _positive(self.bandwidth, "bandwidth")
+        if self.scales is not None:
+            scales = parameter(self.scales, "scales", (None,), least=1e-300)
+            object.__setattr__(self, "scales", tuple(scales.tolist()))
+
+    def __repr__(self) -> str:
+        scales = "" if self.scales is None else f", scales={self.scales}"
+        return f"GaussianKernel(bandwidth={self.bandwidth}{scales})"
+
+    def check(self, position: Array) -> None:
+        if self.scales is not None and len(self.scales) != position.shape[1]:
+            raise ValueError(
+                f"The kernel has {len(self.scales)} scales, but the embedding has {position.shape[1]}."
+            )
 
     @property
     def rate(self) -> float:
@@ -82,7 +98,7 @@ class GaussianKernel(_Exponential):
 
 
 @dataclass(frozen=True)
-class VonMisesKernel(_Exponential):
+class VonMisesKernel(Exponential):
     """exp(eta·(⟨x, y⟩ - |x|²)), for embeddings of constant norm.
 
     There it equals the Gaussian kernel with bandwidth 1/√eta.
@@ -130,18 +146,35 @@ class IMQKernel(Kernel):
         return np.asarray(np.sqrt(width * inverse) * total)
 
 
-def distance_quantiles(manifold: Manifold, points: Array, shares: list[float]) -> list[float]:
-    """Quantiles of the distance in the embedding between distinct points, from at most 256 of them."""
-    position = manifold.embed(points[spread_rows(len(points), 256)])
-    distances = squared_distances(position, position)
+@dataclass(frozen=True)
+class GaussianSum(Kernel):
+    """A weighted sum of Gaussian kernels."""
+
+    bandwidths: tuple[float, ...]
+    weights: tuple[float, ...]
+
+    def profile(self, distance: Array, order: int) -> Array:
+        distance, total = np.maximum(distance, 0).astype(np.float32), np.zeros((), np.float32)
+        for bandwidth, weight in zip(self.bandwidths, self.weights, strict=True):
+            rate = -0.5 / bandwidth**2
+            total = total + weight * rate**order * np.exp(rate * distance)
+        return np.asarray(total, dtype=float)
+
+
+def distance_quantiles(position: Array, shares: list[float]) -> list[float]:
+    """Quantiles of the distance between distinct embedded points, from at most 256 of them."""
+    few = position[spread_rows(len(position), 256)]
+    distances = squared_distances(few, few)
     if distances.max() <= 0:  # nearly all rows are one point
-        distances = squared_distances(manifold.embed(points), position[:1])
+        distances = squared_distances(position, few[:1])
     distances = np.sort(distances[distances > 1e-14 * distances.max()])
+    if not len(distances):
+        return [1.0] * len(shares)
     return [float(np.sqrt(distances[int(share * len(distances))])) for share in shares]
 
 
 def median_distance(manifold: Manifold, points: Array) -> float:
-    return distance_quantiles(manifold, points, [0.5])[0]
+    return distance_quantiles(manifold.embed(points[spread_rows(len(points), 2000)]), [0.5])[0]
 
 
 def kernel_length(kernel: Kernel) -> float:

@@ -90,7 +90,7 @@ def test_parameters_come_back_in_the_file_s_form(run, model, form, name, key, ex
 
 
 def test_fixed_parameters_mixtures_and_own_models(run, tmp_path):
-    save(np.random.default_rng(0).permutation(np.r_[bearings(40, 20, 40), bearings(200, 20, 20)]))
+    save(np.random.default_rng(0).permutation(np.r_[bearings(40, 20, 40), bearings(200, 20, 20, seed=1)]))
     (tmp_path / "mine.py").write_text("import manifoldstein as ms\nflat = ms.Uniform(ms.Circle())\n")
     models = "--model von-mises:mu=90,kappa=2 --model mine.py:flat --model von-mises:components=2"
     mixture, *others = run(f"check data.csv {DEGREES} {models} --json")["models"]

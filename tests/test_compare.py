@@ -30,11 +30,10 @@ def test_the_discrepancy_is_unbiased_for_that_of_the_fitted_model():
     grid, truth, errors = np.linspace(-np.pi, np.pi, 200, endpoint=False), ms.VonMises(1, 2), []
     for seed in range(40):
         table = ms.compare(truth.sample(100, seed), [ms.GeneralizedVonMises], dependence="none", rng=seed)
-        fit, bandwidth = table.rows[0].model, float(table.measure.split("=")[1][:-1])
+        fit, chords = table.rows[0].model, np.cos(grid - grid[:, None]) - 1
+        kernel = sum(w * np.exp(chords / h**2) for w, h in zip(table.weights, table.bandwidths, strict=True))
         gap = np.subtract(*(np.exp(m.log_density(grid) - m.log_normalizer) / 200 for m in (fit, truth)))
-        errors.append(
-            table.rows[0].discrepancy - gap @ np.exp((np.cos(grid - grid[:, None]) - 1) / bandwidth**2) @ gap
-        )
+        errors.append(table.rows[0].discrepancy - gap @ kernel @ gap)
     assert standard_errors(np.array(errors)) < 3.5
 
 

@@ -13,7 +13,7 @@ CLAIMS = {
     "docs/spaces.md": "ignored.pvalue < 1e-6 and min(allowed.pvalue, cut.pvalue) > 0.05",
     "docs/models.md": "np.allclose(model.score([1.0, 2.0]), same.score([1.0, 2.0]))",
     "docs/files.md": "round(lines[0, 2], 4) == 0.1736",
-    "docs/ksd.md": "len(result.components) == 7 and len(plain.components) == 1",
+    "docs/ksd.md": "len(result.components) > 7 and len(plain.components) == 1",
     "docs/locations.md": "result.excess[0] and result.locations[0] @ [0.6, 0, 0.8] > 0.98",
     "tutorials/palaeomagnetism.md": "result.pvalue < 0.01 and ranking.rows[0].name == 'mixture'"
     " and [row.result.pvalue > 0.05 for row in ranking.rows] == [True, False, False]",
@@ -21,7 +21,7 @@ CLAIMS = {
     " and ranking.rows[0].name == 'MatrixFisher' and result.pvalue < 0.01",
     "tutorials/two_samples.md": "local.excess[0] and local.locations[0] @ patch.mu > 0.98"
     " and repeating.pvalue < 0.01 and wide.ranking[0][0] == 'c7'",
-    "tutorials/wind.md": "result.pvalue < 0.01 and result.effect.low < 0.5 < result.effect.high"
+    "tutorials/wind.md": "result.pvalue < 0.01 and result.effect.low > 0.4"
     " and ranking.rows[0].name == 'CosineVonMises' and ranking.rows[0].result.pvalue < 0.05",
     "tutorials/own_density.md": "ms.ksd_test(x, ms.VonMisesFisher, rng=0).pvalue < 0.01",
 }

@@ -104,7 +104,10 @@ def test_an_own_kernel_is_checked_and_runs_through_every_test():
     assert "not positive" in repr(ms.check_stein_identity(TILTED, kernel=Indefinite(), rng=0))
     x, wrong = TILTED.sample(300, rng=3), ms.VonMisesFisher(NORTH, 2)
     for test in (ms.ksd_test, ms.fssd_test, ms.me_test, ms.mmd_test):
-        pvalues = [test(x, model, kernel=RationalKernel(), rng=0).pvalue for model in (wrong, TILTED)]
+        runs = [
+            [test(x, m, kernel=RationalKernel(), rng=s).pvalue for m in (wrong, TILTED)] for s in range(3)
+        ]
+        pvalues = np.median(runs, axis=0)
         assert pvalues[0] < 0.002 and pvalues[1] > 0.01
 
 

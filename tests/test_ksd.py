@@ -162,7 +162,7 @@ def test_the_effect_of_a_normal_shift_is_its_size_in_standard_deviations(shift):
 @pytest.mark.parametrize("degrees", [1, 5, 100])
 @pytest.mark.parametrize("tail", [1e-3, 1e-12, 1e-100])
 def test_the_saddlepoint_tail_matches_the_chi_square(degrees, tail):
-    from manifoldstein.calibration.tails import chi_square_sum_tail
+    from manifoldstein.nulls.tails import chi_square_sum_tail
 
     value = 3 * stats.chi2.isf(tail, degrees)
     assert chi_square_sum_tail(np.full(degrees, 3.0), value) == pytest.approx(tail, rel=0.17, abs=0)

@@ -136,7 +136,7 @@ def test_memory_does_not_grow_with_the_rows():
             lambda: ms.ksd(np.eye(3, 10**5), ms.Model(ms.Euclidean(10**5), lambda x: -x.view().var(axis=1))),
             "autograd.numpy",
         ),
-        (lambda: ms.ksd_test(np.eye(200), ms.Watson), "fewer dimensions"),
+        (lambda: ms.ksd_test(np.eye(200), ms.Watson), "at most 100 columns"),
         (lambda: ms.ksd_test(np.random.default_rng(5).normal(size=(200, 90)), ms.Normal), "Hold some fixed"),
     ],
 )

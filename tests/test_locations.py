@@ -12,8 +12,8 @@ from scipy import stats
 from scipy.spatial.distance import cdist, pdist
 
 import manifoldstein as ms
+from manifoldstein.features.locations import Centred, Chords, frequency_features
 from manifoldstein.locations.criteria import Criterion
-from manifoldstein.locations.features import Chords, Rows, frequency_features
 from manifoldstein.stein.operators import as_operator
 from scripts import problems
 from tests.cases import DATA, NAMES, all_models, assert_level, needs_data, pvalues
@@ -37,7 +37,9 @@ def assert_gradient(features, criterion, vectors, width):
 def test_gradients_match_differences(name, operator):
     model, stein, rng = all_models(1)[name], as_operator(operator), np.random.default_rng(0)
     points = model.draw(60, rng)
-    rows = Rows(stein.coefficients(model.manifold, points, model.score_at(points)), stein.degree, np.zeros(1))
+    rows = Centred(
+        stein.coefficients(model.manifold, points, model.score_at(points)), stein.degree, np.zeros(1)
+    )
     criterion = Criterion(60 if stein.degree else 25, rng.normal(size=(60, 2)), whitened=not stein.degree)
 
     def features(vectors, width):

@@ -25,7 +25,8 @@ def calibration(x, model, **options):
         (problems.rounded(ANGLES, 10).round(3), CIRCLE, "10°"),
         (np.radians(np.degrees(problems.rounded(ANGLES, 22.5)).round()), CIRCLE, "22.5°"),
         (0.3 * (ANGLES / 0.3).round(), CIRCLE, "17.19°"),
-        (problems.rounded(TIGHT.sample(400, rng=0), 1).round(4), TIGHT, "1°"),
+        (problems.rounded(TIGHT.sample(400, rng=0), 1).round(4), TIGHT, "cells"),
+        (problems.rounded(TIGHT.sample(400, rng=0), 1), TIGHT, "1°"),
         (np.random.default_rng(0).normal(size=400).round() + 0.25, ms.Normal(0.25, 1), "1"),
     ],
 )

@@ -35,7 +35,13 @@ def leaves(source: Any) -> list[Any]:
 
 
 def rows_of(source: Any, start: int, stop: int) -> Any:
-    return _each(source, lambda array: array if array is None else np.asanyarray(array[start:stop]))
+    def rows(array: Any) -> Any:
+        if array is None:
+            return None
+        # Converting a Dask array would drop its mask.
+        return np.asanyarray(array[start:stop].compute() if is_dask(array) else array[start:stop])
+
+    return _each(source, rows)
 
 
 def _tree(items: Iterable[Any], count: int, fold: Callable[[Iterator[Any]], Any]) -> Any:

@@ -1,10 +1,14 @@
 """Some rows of a sample, with all that is known of each."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
 from manifoldstein.arrays import Array
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,7 @@ class Rows:
     numbers: Array  # each row's place in the data; for a model's draw, that of the row it stands for
     weights: Array | None = None  # with mean 1 over the whole sample
     given: Array | None = None  # (rows, columns): what each row's law may depend on
+    _known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, points: Array) -> "Rows":
@@ -37,6 +42,13 @@ class Rows:
         weights = None if self.weights is None else self.weights[index]
         given = None if self.given is None else self.given[index]
         return Rows(self.points[index], self.numbers[index], weights, given)
+
+    def once(self, function: "Callable[[Rows], Value]") -> Value:
+        """function(rows), computed for the first feature map that asks and kept for the others."""
+        if function not in self._known:
+            self._known[function] = function(self)
+        value: Value = self._known[function]
+        return value
 
     def weighted(self, values: Array) -> Array:
         """The values, one for each row along the first axis, times the rows' weights."""

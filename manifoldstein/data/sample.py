@@ -4,35 +4,38 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, Function, spread_rows
+from manifoldstein.arrays import Array, Function, by_columns, spread_rows
+from manifoldstein.data.columns import checked_counts, checked_given, checked_weights
 from manifoldstein.data.pieces import Pieces, Result, is_dask, leaves, rows_of
 from manifoldstein.data.rows import Rows
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.threads import tiled_work
 
 MOST_HELD = 30_000  # rows; a larger sample is read in pieces
-MOST_DRAWS_HELD = 2 * MOST_HELD + 1000
 MOST_ROWS = 10**9 - 1  # NumPy's hypergeometric draws, which deal rows into blocks, end here
 MOST_GATHERED = 10**9  # numbers, for work that needs all rows at once
 MOST_EMBEDDED = 10_000  # coordinates, where the embedding is much larger than the point
+PROFILE_RUNS = 4096
 
 
 def _piece_length(manifold: Manifold) -> int:
-    return int(np.clip(2**19 // np.prod(manifold.shape), 256, 2**14))
+    return int(np.clip(2 ** int(19 - np.log2(np.prod(manifold.shape))), 256, 2**15))
 
 
-def _moments(manifold: Manifold, origin: Array, points: Array) -> Array:
-    totals, step = np.zeros((2, origin.size)), 1 + 50_000 // origin.size  # rows that stay in the cache
+def _survey(manifold: Manifold, origin: Array, run: int, points: Array) -> tuple[Array, Array]:
+    """Sums of the embedding's offsets and of their squares; and the offsets' sums over runs of rows."""
+    totals, runs = np.zeros((2, origin.size)), []
+    step = run * (1 + 100_000 // (run * origin.size))  # rows that stay in the cache
     for start in range(0, len(points), step):
-        offsets = manifold.embed(points[start : start + step]) - origin
-        totals[0] += np.ones(len(offsets)) @ offsets
-        totals[1] += np.einsum("nd,nd->d", offsets, offsets)
-    return totals
+        offsets = np.subtract(manifold.embed(points[start : start + step]).T, origin.T, order="C")
+        runs.append(np.add.reduceat(offsets, np.arange(0, offsets.shape[1], run), axis=1).T)
+        totals += runs[-1].sum(axis=0), np.einsum("dn,dn->d", offsets, offsets)
+    return totals, np.concatenate(runs)[: len(points) // run]
 
 
 def _fingerprint(origin: Array, moments: Array) -> Array:
@@ -81,26 +84,46 @@ class Sample:
     weights: Array | None = None  # of all rows, with mean 1
     given: Array | None = None  # (n, columns)
     given_names: tuple[str, ...] = ()
+    notation: Any = None  # how a file wrote the points
+    counted: bool = False  # whether the rows were written out from a table of counts
+    _profile: Array | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, x: Any, manifold: Manifold, least: int = 1) -> "Sample":
+    def of(
+        cls,
+        x: Any,
+        manifold: Manifold,
+        least: int = 1,
+        weights: Any = None,
+        counts: Any = None,
+        given: Any = None,
+    ) -> "Sample":
         """Check `x`, which must have `least` rows and, if that is above 1, two that differ."""
-        names = tuple(map(str, x.columns)) if hasattr(x, "columns") else None
-        groups = None
+        known: dict[str, Any] = {"names": tuple(map(str, x.columns)) if hasattr(x, "columns") else None}
         if was_read(x):
-            x, groups, names = (
-                x.points,
-                x.groups,
-                x.names if len(x.names) == np.prod(manifold.shape) else None,
-            )
-        source = x if _stored_rows(x) > MOST_HELD else manifold.pack(x)
-        if (n := _stored_rows(source)) < least:
+            known = {"groups": x.groups, "notation": x.notation, "given_names": x.given_names}
+            known["names"] = x.names if len(x.names) == np.prod(manifold.shape) else None
+            weights = x.weights if weights is None else weights
+            counts = x.counts if counts is None else counts
+            x, given = x.points, x.given if given is None else given
+        source = x
+        if (n := _stored_rows(x)) <= MOST_HELD or counts is not None:
+            source = manifold.pack(rows_of(x, 0, n) if n else x)
+            n = len(source)
+        if given is not None:
+            known["given"], names = checked_given(given, n)
+            known["given_names"] = known.get("given_names") or names
+        if weights is not None:
+            known["weights"] = checked_weights(weights, n)
+        if counts is not None:
+            if weights is not None or known.get("groups") is not None:
+                raise ValueError("Rows with counts are independent and count alike: drop weights or groups.")
+            numbers = np.repeat(np.arange(n), checked_counts(counts, n, MOST_GATHERED // source[:1].size))
+            source, n, known["counted"] = manifold.check(source)[numbers], len(numbers), True
+            known["given"] = None if given is None else known["given"][numbers]
+        if n < least:
             raise ValueError(f"Too few points: {n}, and at least {least} are needed.")
-        if n > MOST_HELD:
-            sample = cls._in_pieces(source, n, manifold, names, groups)
-        else:
-            sample = cls(manifold, manifold.check(source).view(), names, groups=groups)
-            sample.pilot.flags.writeable = False  # it may be the caller's own array
+        sample = replace(cls._checked(source, n, manifold), **known)
         if sample._all_identical() and least > 1:
             raise ValueError(
                 f"All {n} points are identical (to row 0), which no density explains. "
@@ -110,51 +133,42 @@ class Sample:
 
     @classmethod
     @tiled_work
-    def _in_pieces(
-        cls, source: Any, n: int, manifold: Manifold, names: tuple[str, ...] | None, groups: Any
-    ) -> "Sample":
+    def _checked(cls, source: Any, n: int, manifold: Manifold) -> "Sample":
+        if n <= MOST_HELD:
+            points = manifold.check(source).view()
+            points.flags.writeable = False  # it may be the caller's own array
+            return cls(manifold, points)
         if n > MOST_ROWS:
             raise ValueError(
                 f"A sample has at most {MOST_ROWS:,} rows, not {n:,}. Test a part, such as x[::10]."
             )
         length, chosen = _piece_length(manifold), np.sort(spread_rows(n, MOST_HELD))
-        pieces = Pieces.of(
-            source, n, length, lambda _, rows: manifold.pack(rows), any(map(is_dask, leaves(source)))
-        )
+        on_dask = any(map(is_dask, leaves(source)))
+        pieces = Pieces.of(source, n, length, lambda _, rows: by_columns(manifold.pack(rows)), on_dask)
         origin = _origin(manifold, manifold.check(rows_of(source, 0, 1)))
+        run = min(length, 2 ** int(np.log2(1 + n / PROFILE_RUNS)))
 
-        def survey(index: int, rows: Array) -> list[tuple[Array, Array, bool]]:
+        def survey(index: int, rows: Array) -> list[tuple[Array, bool, Array, Array]]:
             points = manifold.check(rows)
             own = chosen[slice(*np.searchsorted(chosen, [index * length, (index + 1) * length]))]
-            gaps = np.zeros(()) if points is rows else points - rows
-            return [
-                (
-                    points[own % length],
-                    _moments(manifold, origin, points),
-                    max(gaps.max(), -gaps.min()) > 1e-14,
-                )
-            ]
+            moved = points is not rows and bool(np.abs(points - rows).max() > 1e-14)
+            return [(points[own % length], moved, *_survey(manifold, origin, run, points))]
 
-        pilot, moments, moved = zip(*pieces.reduce(survey, operator.add), strict=True)
+        pilot, moved, moments, runs = zip(*pieces.reduce(survey, operator.add), strict=True)
         if any(moved):
             pieces = pieces.then(lambda _, rows: manifold.project(rows))
-        sample = cls(manifold, np.concatenate(pilot), names, pieces, chosen, groups)
-        vars(sample)["fingerprint"] = _fingerprint(origin, np.sum(moments, axis=0) / n)
-        return sample
+        profile = np.vstack([_fingerprint(origin, np.sum(moments, axis=0) / n), *runs])
+        return cls(manifold, np.concatenate(pilot), None, pieces, chosen, _profile=profile)
 
-    def drawn(
-        self, n: int, draw: Callable[[int, np.random.Generator], Array], rng: np.random.Generator
-    ) -> "Sample":
-        """A sample of n draws to go beside this one. Many draws are made anew, alike, in each pass."""
-        if n <= MOST_DRAWS_HELD:
-            return Sample(self.manifold, draw(n, rng))
-        length, seed = _piece_length(self.manifold), int(rng.integers(2**63))
+    def drawn(self, n: int, draw: Callable[[int, np.random.Generator], Array], seed: int) -> "Sample":
+        """A sample of n draws in pieces, which are made anew, and alike, in each pass."""
+        length = _piece_length(self.manifold)
 
         def load(index: int, _: None) -> Array:
-            return draw(min(length, n - index * length), np.random.default_rng([seed, index]))
+            return draw(min(length, n - index * length), np.random.default_rng([seed, index, 1]))
 
         pieces = Pieces.of(None, n, length, load, bool(self.pieces and self.pieces.on_dask))
-        return Sample(self.manifold, draw(MOST_HELD, rng), None, pieces)
+        return Sample(self.manifold, draw(MOST_HELD, np.random.default_rng(seed)), None, pieces)
 
     def _all_identical(self) -> bool:
         first = _origin(self.manifold, self.pilot)
@@ -183,26 +197,12 @@ class Sample:
                 f"This needs all {len(self):,} rows in memory at once, and the limit is {MOST_GATHERED:,} "
                 "numbers. Use a part of the rows, such as x[::10]."
             )
-        return np.concatenate(self.reduce(lambda _, points: [points], operator.add))
+        return np.concatenate(self.reduce(lambda _, rows: [rows.points], operator.add))
 
-    def head(self, limit: int) -> Array:
-        """The first rows of a sample as it was given."""
-        if not self.pieces:
-            return self.pilot[:limit]
-        return self.manifold.project(self.manifold.pack(rows_of(self.pieces.source, 0, limit)))
-
-    def spread(self, limit: int) -> Array:
-        """Up to `limit` points from all over the sample."""
-        return self.pilot[spread_rows(len(self.pilot), limit)]
-
-    def reduce(
-        self, function: Callable[[int, Array], Result], merge: Callable[[Result, Result], Result]
-    ) -> Result:
-        """Merge function(number, points) over the pieces."""
-        if not self.pieces:
-            return function(0, self.pilot)
-        with tiled_work:
-            return self.pieces.reduce(function, merge)
+    @property
+    def profile(self) -> Array:
+        """The embedding along the rows. A large sample gives its sums over short runs."""
+        return self.manifold.embed(self.pilot) if self._profile is None else self._profile[2:]
 
     def _rows(self, points: Array, numbers: Array) -> Rows:
         weights = None if self.weights is None else self.weights[numbers]
@@ -213,35 +213,60 @@ class Sample:
         """The pilot, with what is known of each of its rows."""
         return self._rows(self.pilot, self.pilot_rows)
 
+    def spread(self, limit: int) -> Array:
+        """Up to `limit` points from all over the sample."""
+        return self.pilot[spread_rows(len(self.pilot), limit)]
+
+    def part(self, points: Array, numbers: Array, weights: Array | None = None) -> "Sample":
+        """Some of the rows, as a sample of their own. By default they keep their weights."""
+        rows = self._rows(points, numbers)
+        weights = rows.weights if weights is None else weights
+        whole = self._checked(points, len(points), self.manifold) if len(points) > MOST_HELD else None
+        return replace(
+            whole or Sample(self.manifold, points),
+            names=self.names,
+            weights=None if weights is None else weights / weights.mean(),
+            given=rows.given,
+            given_names=self.given_names,
+        )
+
     def thinned(self, limit: int) -> "Sample":
-        """Up to `limit` rows from all over, as a sample of their own."""
-        rows = self.rows.take(np.sort(spread_rows(len(self.pilot), limit)))
-        weights = None if rows.weights is None else rows.weights / rows.weights.mean()
-        return Sample(self.manifold, rows.points, self.names, weights=weights, given=rows.given)
+        """Up to `limit` rows from all over, in their order."""
+        chosen = np.sort(spread_rows(len(self.pilot), limit))
+        return self.part(self.pilot[chosen], self.pilot_rows[chosen])
+
+    def reduce(
+        self, function: Callable[[int, Rows], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Merge function(number, rows) over the pieces."""
+        if not self.pieces:
+            return function(0, self.rows)
+        bounds = np.r_[0, np.cumsum(self.piece_sizes)]
+        bare = replace(self, pilot=self.pilot[:0], pieces=None, groups=None, _profile=None)  # light to send
+
+        def on_piece(index: int, points: Array) -> Result:
+            return function(index, bare._rows(points, np.arange(bounds[index], bounds[index + 1])))
+
+        with tiled_work:
+            return self.pieces.reduce(on_piece, merge)
 
     def mean(self, total: Callable[[Rows], Array]) -> Array:
         """A mean over all rows, from a function that gives the weighted total over some of them."""
-        bounds = np.r_[0, np.cumsum(self.piece_sizes)]
-
-        def on_piece(index: int, points: Array) -> Array:
-            return total(self._rows(points, np.arange(bounds[index], bounds[index + 1])))
-
-        return self.reduce(on_piece, operator.add) / len(self)
-
-    def total(self, function: Function) -> Array:
-        """The sum of a function over the pieces."""
-        return self.reduce(lambda _, points: function(points), operator.add)
+        return np.asarray(self.reduce(lambda _, rows: total(rows), operator.add) / len(self))
 
     def mapped(self, function: Function, manifold: Manifold) -> "Sample":
         """The sample after a function that takes each point to one of `manifold`."""
         pieces = self.pieces and self.pieces.then(lambda _, points: function(points))
-        return replace(self, manifold=manifold, pilot=function(self.pilot), pieces=pieces)
+        return replace(self, manifold=manifold, pilot=function(self.pilot), pieces=pieces, _profile=None)
 
     def where(self, keep: Function) -> "Sample":
         """The rows whose numbers `keep` maps to True."""
         kept = keep(self.pilot_rows)
         if not self.pieces:
-            return replace(self, pilot=self.pilot[kept])
+            return self.part(self.pilot[kept], self.pilot_rows[kept])
+        if self.weights is not None or self.given is not None:
+            numbers = np.flatnonzero(keep(np.arange(len(self))))
+            return self.part(self.points[numbers], numbers)
         bounds, sizes, places = np.r_[0, np.cumsum(self.piece_sizes)], [0], []
 
         def mask(index: int) -> Array:
@@ -259,8 +284,10 @@ class Sample:
     @cached_property
     def fingerprint(self) -> Array:
         """The mean and the spread of the embedding, which do not depend on the order of rows."""
-        origin = _origin(self.manifold, self.pilot)
-        return _fingerprint(origin, self.total(partial(_moments, self.manifold, origin)) / len(self))
+        if self._profile is not None:
+            return self._profile[:2]
+        manifold, origin = self.manifold, _origin(self.manifold, self.pilot)
+        return _fingerprint(origin, self.mean(lambda rows: _survey(manifold, origin, 256, rows.points)[0]))
 
     def matches(self, size: int, fingerprint: Array) -> bool:
         """Whether these are the same data, but for order, round-off and how a point is written."""

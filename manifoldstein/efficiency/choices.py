@@ -8,10 +8,11 @@ import numpy as np
 from manifoldstein.arrays import Array, parameter
 from manifoldstein.data.sample import Sample
 from manifoldstein.efficiency import statistics
-from manifoldstein.hypothesis.discrepancy import checked_kernel, scored
+from manifoldstein.engine.scoring import scored
+from manifoldstein.features.locations import Centred, Chords, frequency_features
+from manifoldstein.hypothesis.discrepancy import checked_kernel
 from manifoldstein.kernels import GaussianKernel, Kernel, kernel_length
 from manifoldstein.locations.criteria import Criterion
-from manifoldstein.locations.features import Chords, Rows, frequency_features
 from manifoldstein.locations.search import Training, choose_frequencies, choose_locations
 from manifoldstein.models.model import Model
 from manifoldstein.stein.gram import gram_matrix
@@ -23,8 +24,8 @@ LOCATIONS = 5  # as in the tests
 
 
 def stein_gram(model: Model, operator: SteinOperator, kernel: Kernel, x: Array, y: Array) -> Array:
-    rows = scored(model, operator, x)
-    return gram_matrix(kernel, rows, rows if y is x else scored(model, operator, y))
+    rows = scored(model, operator, x, kernel)
+    return gram_matrix(kernel, rows, rows if y is x else scored(model, operator, y, kernel))
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class Setup:
             length = kernel_length(kernel)
             if self.test == "scf":
                 return frequency_features(null.manifold.embed(points) - origin, locations, length)[0]
-            rows = Rows(scored(null, operator, points).at(), operator.degree, origin)
-            return Chords(rows, null.manifold.embed(locations)).features(kernel, length)[0]
+            rows = Centred((data := scored(null, operator, points, kernel)).at(), operator.degree, origin)
+            return Chords(rows, data.manifold.embed(locations)).features(kernel, length)[0]
 
         return (statistics.FiniteSetStatistic if operator.degree else statistics.HotellingStatistic)(features)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from manifoldstein.arrays import Array, Seed, parameter, positive_integer
 from manifoldstein.efficiency.power_result import PowerResult, require_share
-from manifoldstein.hypothesis.comparison import is_model
 from manifoldstein.hypothesis.ksd import ksd_test
+from manifoldstein.hypothesis.question import is_model
 from manifoldstein.models.model import Model
 
 SEARCH_SIZES = 25 * 2 ** np.arange(11)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from manifoldstein.arrays import Array
-from manifoldstein.geometry.coefficients import Coefficients, Pairs
+from manifoldstein.geometry.coefficients import Coefficients, Expansion, Pairs
 from manifoldstein.geometry.manifold import Manifold
 
 ON_THE_EDGE = 1e-10  # the value that an edge function is taken to have on and beyond the edge
@@ -36,6 +36,13 @@ class Weighted(Coefficients):
 
     def apply_transposed(self, vectors: Array) -> Array:
         return np.asarray(self.weight * self.inner.apply_transposed(vectors))
+
+    def expansion(self) -> Expansion | None:
+        inner = self.inner.expansion()
+        return inner and Expansion(inner.values * self.weight.T, inner.matrices)
+
+    def rescaled(self, scales: Array) -> Coefficients:
+        return Weighted(self.inner.rescaled(scales), self.weight[:, 0])
 
     def pairs(self, other: Self, degree: int) -> Pairs:
         distance, coupling, product, square_x, square_y = self.inner.pairs(other.inner, degree)

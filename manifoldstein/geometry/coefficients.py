@@ -5,12 +5,13 @@ matrices, for any operator. The other classes are closed forms that never build 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from manifoldstein.arrays import Array, flatten, row_dot, squared_distances
+from manifoldstein.arrays import Array, by_columns, flatten, row_dot, squared_distances
 
 
 class Pairs(NamedTuple):
@@ -21,6 +22,45 @@ class Pairs(NamedTuple):
     product: Array  # Pₓu·P_y u
     square_x: Array | float  # uᵀPₓu; needed at degree 2 only
     square_y: Array | float  # uᵀP_y u
+
+
+class Expansion(NamedTuple):
+    """P at each point, as a sum of a few fixed matrices. A kernel's sum over rows is then one product."""
+
+    values: Array  # (E, n)
+    matrices: Array  # (E, number of fields, D)
+
+
+MOST_EXPANDED = 160
+
+
+@cache
+def _quadratic_terms(
+    tangent_part: Callable[[Array, Array], Array], shape: tuple[int, ...]
+) -> tuple[Array, Array]:
+    """Pairs of indices into (1, ι), and their matrices, for a P that is quadratic in ι."""
+    size = int(np.prod(shape))
+    first, second = np.triu_indices(size + 1)
+    probes = np.random.default_rng(0).standard_normal((3 * len(first), size))
+    units = np.broadcast_to(np.eye(size)[:, None], (size, *probes.shape))
+    images = tangent_part(probes.reshape(-1, *shape), units.reshape(size, -1, *shape)).reshape(units.shape)
+    padded = np.column_stack([np.ones(len(probes)), probes])
+    solved = np.linalg.lstsq(padded[:, first] * padded[:, second], flatten(images.transpose(1, 2, 0)))[0]
+    solved = np.round(4 * solved) / 4  # the entries are simple fractions
+    used = solved.any(axis=1)
+    return np.stack([first[used], second[used]]), solved[used].reshape(-1, size, size)
+
+
+def quadratic_expansion(tangent_part: Callable[[Array, Array], Array], points: Array) -> Expansion | None:
+    size = points[0].size
+    if size * (size + 1) / 2 > MOST_EXPANDED:
+        return None
+    pairs, matrices = _quadratic_terms(tangent_part, points.shape[1:])
+    padded = np.vstack([np.ones(len(points)), flatten(points).T])
+    values = np.empty((len(matrices), len(points)))
+    for row, first, second in zip(values, *pairs, strict=True):
+        np.multiply(padded[first], padded[second], out=row)
+    return Expansion(values, matrices)
 
 
 class Coefficients(ABC):
@@ -42,6 +82,16 @@ class Coefficients(ABC):
 
     def apply_transposed(self, vectors: Array) -> Array:
         return self.apply(vectors)
+
+    def expansion(self) -> Expansion | None:
+        """None if it would take too many matrices."""
+        return None
+
+    def rescaled(self, scales: Array) -> "Coefficients":
+        """The same operator after each Euclidean coordinate is divided by its scale."""
+        if (scales != 1).any():
+            raise ValueError("Only the Euclidean coordinates of a kernel can have scales other than 1.")
+        return self
 
     def drift_along_chord(self, other: Self) -> Array:
         """u·(b_y - bₓ) for each pair."""
@@ -75,6 +125,11 @@ class Fields(Coefficients):
     def apply_transposed(self, vectors: Array) -> Array:
         return np.asarray((vectors.swapaxes(0, 1) @ self.fields).swapaxes(0, 1))
 
+    def expansion(self) -> Expansion | None:
+        if (size := self.fields[0].size) > MOST_EXPANDED:
+            return None
+        return Expansion(flatten(self.fields).T, np.eye(size).reshape(size, *self.fields.shape[1:]))
+
     def _on_chords(self, ends: Array) -> Array:
         """Each field times (own position - end), as (R, n, number of ends)."""
         own = np.einsum("nrd,nd->rn", self.fields, self.position - ends[0])
@@ -106,6 +161,13 @@ class Flat(Coefficients):
     def apply(self, vectors: Array) -> Array:
         return vectors
 
+    def expansion(self) -> Expansion | None:
+        rows, size = self.position.shape
+        return Expansion(np.ones((1, rows)), np.eye(size)[None]) if size <= 1000 else None
+
+    def rescaled(self, scales: Array) -> Coefficients:
+        return Flat(self.position / scales, self.drift * scales)
+
     def pairs(self, other: Self, degree: int) -> Pairs:
         distance = squared_distances(self.position, other.position)
         coupling = self.drift_along_chord(other)
@@ -120,6 +182,12 @@ def sphere_tangent(points: Array, vectors: Array) -> Array:
 
 def frame_tangent(frames: Array, vectors: Array) -> Array:
     """V - X sym(XᵀV), for frames X and matrices V in the last two axes."""
+    if frames.ndim == 3 and frames.strides[0] == frames.itemsize and vectors.size == frames.size:
+        # Small matrices that are stored by columns: long loops over the rows beat a product for each.
+        own = by_columns(vectors.reshape(frames.shape))
+        normal = np.einsum("nda,ndb->nab", frames, own)
+        change = np.einsum("nda,nab->ndb", frames, normal + normal.swapaxes(1, 2))
+        return np.asarray(own - change / 2).reshape(vectors.shape)
     normal = np.ascontiguousarray(frames.swapaxes(-1, -2)) @ vectors
     return np.asarray(vectors - frames @ (normal + normal.swapaxes(-1, -2)) / 2)
 
@@ -143,6 +211,9 @@ class Round(Coefficients):
 
     def apply(self, vectors: Array) -> Array:
         return self.space.tangent_part(self.position, vectors)
+
+    def expansion(self) -> Expansion | None:
+        return quadratic_expansion(self.space.tangent_part, self.position)
 
     def pairs(self, other: Self, degree: int) -> Pairs:
         squared_radius, eigenvalue, (constant, slope), _ = self.space
@@ -178,6 +249,9 @@ class Orthonormal(Coefficients):
         frames = self.columns.transpose(1, 2, 0)
         return frame_tangent(frames, vectors.reshape(-1, *frames.shape)).reshape(vectors.shape)
 
+    def expansion(self) -> Expansion | None:
+        return quadratic_expansion(frame_tangent, self.columns.transpose(1, 2, 0))
+
     def pairs(self, other: Self, degree: int) -> Pairs:
         def column_products(left: Array, right: Array) -> Array:
             return np.asarray(left[:, None] @ right.transpose(0, 2, 1)[None])
@@ -212,10 +286,25 @@ class Blocks(Coefficients):
         self.trace = sum(part.trace for part in parts)
         self.square_trace = sum(part.square_trace for part in parts)
 
-    def apply(self, vectors: Array) -> Array:
+    def _split(self, vectors: Array) -> Iterator[tuple[Coefficients, Array]]:
         ends = np.cumsum([part.position.shape[1] for part in self.parts])
-        pieces = zip(self.parts, np.split(vectors, ends[:-1], axis=-1), strict=True)
-        return np.concatenate([part.apply(piece) for part, piece in pieces], axis=-1)
+        return zip(self.parts, np.split(vectors, ends[:-1], axis=-1), strict=True)
+
+    def apply(self, vectors: Array) -> Array:
+        return np.concatenate([part.apply(piece) for part, piece in self._split(vectors)], axis=-1)
+
+    def expansion(self) -> Expansion | None:
+        own = [found for part in self.parts if (found := part.expansion())]
+        ends = np.cumsum([(0, 0, 0), *(found.matrices.shape for found in own)], axis=0)
+        if len(own) < len(self.parts) or ends[-1, 0] > MOST_EXPANDED:
+            return None
+        matrices = np.zeros(ends[-1])
+        for found, start, stop in zip(own, ends, ends[1:], strict=False):
+            matrices[tuple(map(slice, start, stop))] = found.matrices
+        return Expansion(np.vstack([found.values for found in own]), matrices)
+
+    def rescaled(self, scales: Array) -> Coefficients:
+        return Blocks([part.rescaled(own) for part, own in self._split(scales)])
 
     def pairs(self, other: Self, degree: int) -> Pairs:
         needed = 5 if degree == 2 else 3

@@ -19,7 +19,16 @@ ROTATIONS_OF_SPACE = Roundness(squared_radius=2, eigenvalue=1, overlap=(1, 1), t
 
 
 def _gram(frames: Array, others: Array) -> Array:
+    if frames.strides[0] == frames.itemsize:  # stored by columns
+        return np.asarray(np.einsum("nda,ndb->nab", frames, others))
     return np.asarray(np.ascontiguousarray(frames.transpose(0, 2, 1)) @ others)
+
+
+def _determinants(matrices: Array) -> Array:
+    if matrices.shape[1] != 3:
+        return np.asarray(np.linalg.det(matrices))
+    (a, b, c), (d, e, f), (g, h, i) = matrices.transpose(1, 2, 0)
+    return np.asarray(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g))
 
 
 def orthogonal_part(vectors: Array, columns: list[Array]) -> Array:
@@ -38,6 +47,8 @@ class OrthonormalMatrices(Frames):
         for _ in range(5):
             error = _gram(frames, frames) - identity
             worst = np.abs(error).max(initial=0) * self.k
+            if worst < 1e-14:
+                return frames
             if worst > 0.5:
                 break
             frames = frames @ (identity - error / 2)
@@ -129,7 +140,7 @@ class SpecialOrthogonal(OrthonormalMatrices):
 
     def refuse_strays(self, points: Array) -> None:
         super().refuse_strays(points)
-        for row in np.flatnonzero(np.linalg.det(points) < 0)[:1]:
+        for row in np.flatnonzero(_determinants(points) < 0)[:1]:
             raise ValueError(
                 f"Row {row} is a reflection (determinant -1), not a rotation. "
                 "Check the handedness of the frame: swapping two columns, or negating one, turns it."

@@ -1,40 +1,49 @@
 """The Stein kernel and the kernel Stein discrepancy, as numbers."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from manifoldstein import constants
 from manifoldstein.arrays import Array, Seed
-from manifoldstein.calibration.model_design import draws_beside
+from manifoldstein.data.dependence import Dependence
+from manifoldstein.data.observed import Observed
+from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
+from manifoldstein.engine.accumulate import accumulate
+from manifoldstein.engine.moments import Moments
+from manifoldstein.engine.partition import Partition
+from manifoldstein.engine.scoring import Scoring, scored
+from manifoldstein.engine.tiles import ExactKernel, exact_moments
+from manifoldstein.features.landmarks import MOST_CANDIDATES, Landmarks, accurate_landmarks
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.units import column_scales, rescaled
 from manifoldstein.kernels import GaussianKernel, Kernel, median_distance
 from manifoldstein.models.family import resolve
 from manifoldstein.models.model import Model
-from manifoldstein.stein.gram import TILE, ScoredPoints, gram_matrix
-from manifoldstein.stein.operators import SteinOperator, as_operator
-from manifoldstein.stein.partition import Partition, ScoredRows
-from manifoldstein.stein.routes import APPROXIMATE, Summary, summarize
+from manifoldstein.nulls.choose import draw_beside
+from manifoldstein.stein.gram import TILE, gram_diagonal, gram_matrix
+from manifoldstein.stein.operators import Order, SteinOperator, as_operator
+from manifoldstein.streams import Streams
 from manifoldstein.threads import tiled_work
 
 REFERENCE_DRAWS = 4000
-MOST_CHAIN_DRAWS = 20_000
+ALWAYS_EXACT = 1000  # rows
+MOST_EXACT = 30_000  # rows for which exact tiles are still a matter of seconds
+MOST_ROWS_IN_PAIRS = 200_000  # and of minutes
 MOST_PAIRS = 10**9  # in a matrix, of 8 GB
-MOST_ROWS_IN_PAIRS = 200_000  # minutes of work
 
 
-def scored(model: Model, operator: SteinOperator, points: Array) -> ScoredPoints:
-    scores = model.finite_scores(points) if operator.degree else points
-    return ScoredPoints(model.manifold, operator, points, scores)
-
-
-def scored_rows(model: Model, operator: SteinOperator, partition: Partition) -> ScoredRows:
-    return ScoredRows(partition, partial(scored, model, operator))
+def default_kernel(manifold: Manifold, points: Array, operator: SteinOperator) -> GaussianKernel:
+    """The Gaussian kernel at the median distance, once the units are out of any Euclidean columns."""
+    scales = column_scales(manifold, points) if isinstance(operator, Order) else None
+    bandwidth = median_distance(rescaled(manifold, scales), points)
+    return GaussianKernel(bandwidth, None if scales is None else tuple(scales))
 
 
 def checked_kernel(kernel: Kernel | None, sample: Sample) -> Kernel:
-    """The user's kernel, or the Gaussian one at the median distance."""
+    """The user's kernel, or the Gaussian one at the median distance in the sample's own units."""
     if kernel is None:
         return GaussianKernel(median_distance(sample.manifold, sample.pilot))
     if not isinstance(kernel, Kernel):
@@ -43,10 +52,67 @@ def checked_kernel(kernel: Kernel | None, sample: Sample) -> Kernel:
     return kernel
 
 
-def _reference(model: Model, sample: Sample, rng: np.random.Generator) -> Sample:
+def kernel_source(
+    partition: Partition, scoring: Scoring, kernel: Kernel, most_exact: int, most: int = MOST_CANDIDATES
+) -> Landmarks | ExactKernel:
+    """Up to `most` landmarks if they keep nearly all of the trace, and else exact tiles.
+
+    Past `most_exact` rows, and for rows in pieces, landmarks are used whatever they keep. Their features
+    still have mean zero under the model, so a test on them stays valid.
+    """
+    exact = ExactKernel(scoring, kernel)
+    if partition.is_held and partition.rows <= ALWAYS_EXACT:
+        return exact
+    found = accurate_landmarks(
+        scoring, kernel, Rows.joined([sample.rows for sample, _ in partition.parts]), most
+    )
+    return found if found.accurate or not partition.is_held or partition.rows > most_exact else exact
+
+
+@dataclass(frozen=True)
+class Discrepancy:
+    """The mean of h over all pairs of rows or, at order 0, the squared MMD between two sets of rows."""
+
+    value: float
+    route: str
+    approximate: bool = False
+
+    @classmethod
+    def of(cls, source: Landmarks | ExactKernel, moments: Moments, partition: Partition) -> "Discrepancy":
+        own, others = slice(partition.firsts[1]), slice(partition.firsts[1], None)
+        gap, inverse_rows = moments.mean(own), 1 / moments.masses[own].sum()
+        if source.scoring.degree == 0:
+            gap, inverse_rows = gap - moments.mean(others), inverse_rows + 1 / moments.masses[others].sum()
+        if isinstance(source, ExactKernel):
+            return cls(float(gap @ gap), "exact tiles")
+        # What landmarks lose off the diagonal has mean zero.
+        value, rank = float(gap @ gap + source.lost * inverse_rows), len(source.places)
+        if source.accurate:
+            return cls(value, f"low rank ({rank})")
+        return cls(value, f"{rank} landmarks (approximate)", approximate=True)
+
+
+def reference_draws(model: Model, sample: Sample, streams: Streams) -> Sample:
     """The draws over which order 0 takes its mean."""
-    count = len(sample) if model.has_sampler else min(len(sample), MOST_CHAIN_DRAWS)
-    return draws_beside(sample, model, max(REFERENCE_DRAWS, count), None, rng)
+    count = max(REFERENCE_DRAWS, len(sample) if model.has_sampler else min(len(sample), constants.DRAWS[0]))
+    return draw_beside(Observed(sample, Dependence()), model, count, streams("reference"))
+
+
+def measured(partition: Partition, source: Landmarks | ExactKernel) -> Moments:
+    if isinstance(source, ExactKernel):
+        return exact_moments(partition, source)
+    return accumulate(partition, [source])[0]
+
+
+def discrepancy(
+    sample: Sample, scoring: Scoring, kernel: Kernel, streams: Streams, *limits: int
+) -> Discrepancy:
+    """`limits` are those of `kernel_source`."""
+    assert scoring.model
+    samples = [sample] if scoring.degree else [sample, reference_draws(scoring.model, sample, streams)]
+    partition = Partition.whole(*samples)
+    source = kernel_source(partition, scoring, kernel, *limits)
+    return Discrepancy.of(source, measured(partition, source), partition)
 
 
 @tiled_work
@@ -54,6 +120,8 @@ def stein_kernel(
     x: Any, y: Any, model: Any, *, operator: int | SteinOperator = 1, kernel: Kernel, rng: Seed = None
 ) -> Array:
     """The matrix h(xᵢ, yⱼ), whose mean over draws of either argument from the model is zero.
+
+    h is the kernel with the Stein operator applied to each of its two arguments.
 
     Parameters
     ----------
@@ -65,6 +133,18 @@ def stein_kernel(
     kernel : Kernel
     rng : int or numpy.random.Generator, optional
         Used at order 0, which centres the kernel on draws from the model.
+
+    References
+    ----------
+    Xu and Matsuda (2021), Interpretable Stein goodness-of-fit tests on Riemannian manifolds, ICML.
+
+    Examples
+    --------
+    For the standard normal law, h(x, x) is x² + 1/bandwidth².
+
+    >>> import manifoldstein as ms
+    >>> ms.stein_kernel([2.0], [2.0], ms.Normal(0, 1), kernel=ms.GaussianKernel(1))
+    array([[5.]])
     """
     sample, model = resolve(x, model, least=1)
     stein, kernel = as_operator(operator), checked_kernel(kernel, sample)
@@ -74,59 +154,19 @@ def stein_kernel(
             f"A matrix of {len(sample):,} × {len(other):,} is past the limit of {MOST_PAIRS:,} entries. "
             "ksd gives its mean without building it."
         )
-    rows, columns = (scored(model, stein, each.points) for each in (sample, other))
+    rows, columns = (scored(model, stein, each.points, kernel) for each in (sample, other))
     matrix = gram_matrix(kernel, rows, columns)
     if stein.degree:
         return matrix
-    draws = scored(
-        model, stein, _reference(model, sample, np.random.default_rng(rng)).spread(REFERENCE_DRAWS * 5)
-    )
+    draws = reference_draws(model, sample, Streams(rng)).spread(5 * REFERENCE_DRAWS)
+    reference = scored(model, stein, draws, kernel)
 
     def mean_over_draws(points: Array) -> Array:
-        chunks = (scored(model, stein, points[i : i + TILE]) for i in range(0, len(points), TILE))
-        return np.concatenate([gram_matrix(kernel, chunk, draws).mean(axis=1) for chunk in chunks])
+        chunks = (scored(model, stein, points[i : i + TILE], kernel) for i in range(0, len(points), TILE))
+        return np.concatenate([gram_matrix(kernel, chunk, reference).mean(axis=1) for chunk in chunks])
 
-    left, right, both = (mean_over_draws(part.points) for part in (rows, columns, draws))
+    left, right, both = map(mean_over_draws, (rows.points, columns.points, draws))
     return np.asarray(matrix - left[:, None] - right + both.mean())
-
-
-def v_statistic(summary: Summary, partition: Partition) -> float:
-    """The mean of h over all pairs of rows. What landmarks lost off the diagonal has mean zero."""
-    mean = partition.mean(summary.sums)
-    return float(mean @ mean + partition.mean(summary.lost)[0] / partition.rows)
-
-
-def mean_gap(summary: Summary, means: Callable[[Array], tuple[Array, Array]], n: int, m: int) -> float:
-    """The V-statistic of MMD², given the way from sums to the means over samples of n and of m rows."""
-    lost = means(summary.lost)
-    return float(np.sum(np.subtract(*means(summary.sums)) ** 2) + lost[0][0] / n + lost[1][0] / m)
-
-
-def discrepancy(
-    sample: Sample,
-    model: Model,
-    operator: SteinOperator,
-    kernel: Kernel,
-    rng: np.random.Generator,
-    most_exact: int,
-) -> tuple[float, float, str]:
-    """The mean of h over all pairs of rows, its mean over the diagonal, and the route taken."""
-    samples = [sample] if operator.degree else [sample, _reference(model, sample, rng)]
-    partition = Partition.whole(*samples)
-    summary = summarize(scored_rows(model, operator, partition), kernel, most_exact)
-    if summary.approximate and not partition.held and partition.rows <= most_exact:
-        partition = Partition.whole(*(Sample(each.manifold, each.points) for each in samples))
-        summary = summarize(scored_rows(model, operator, partition), kernel, most_exact)
-    diagonal = float(summary.diagonal[0, 0] / len(sample))
-    if operator.degree:
-        return v_statistic(summary, partition), diagonal, summary.route
-
-    def means(sums: Array) -> tuple[Array, Array]:
-        return sums[0] / partition.sizes[0], sums[1] / partition.sizes[1]
-
-    data_mean, model_mean = means(summary.sums)
-    diagonal -= float((2 * data_mean - model_mean) @ model_mean)
-    return mean_gap(summary, means, *partition.sizes), diagonal, summary.route
 
 
 @tiled_work
@@ -149,22 +189,47 @@ def ksd(
         A family is fitted to `x`.
     operator : {0, 1, 2} or SteinOperator
     kernel : Kernel, optional
-        By default, the Gaussian kernel at the median distance between points.
+        By default, the Gaussian kernel at the median distance between points, with each Euclidean
+        column divided by its median difference.
     statistic : {"V", "U"}
         "U" leaves out each point's pair with itself. It is unbiased, and can be negative.
     rng : int or numpy.random.Generator, optional
         Used at order 0, which compares `x` with draws from the model.
+
+    References
+    ----------
+    Xu and Matsuda (2021), Interpretable Stein goodness-of-fit tests on Riemannian manifolds, ICML.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.VonMises(0, 2).sample(200, rng=0)
+    >>> ms.ksd(x, ms.VonMises(0, 2)) < ms.ksd(x, ms.VonMises(1, 2))
+    True
     """
     if statistic not in ("V", "U"):
         raise ValueError(f"statistic must be 'V' or 'U', not {statistic!r}.")
-    sample, model = resolve(x, model, least=2)
-    stein, kernel = as_operator(operator), checked_kernel(kernel, sample)
-    value, diagonal, route = discrepancy(
-        sample, model, stein, kernel, np.random.default_rng(rng), MOST_ROWS_IN_PAIRS
+    (sample, model), stein = resolve(x, model, least=2), as_operator(operator)
+    kernel = checked_kernel(kernel or default_kernel(sample.manifold, sample.pilot, stein), sample)
+    scoring, n = Scoring.of(model, stein, kernel), len(sample)
+    partition = Partition.whole(
+        *([sample] if stein.degree else [sample, reference_draws(model, sample, Streams(rng))])
     )
-    if route.endswith(APPROXIMATE):
-        raise ValueError(
-            f"The kernel's rank is not low here, and all pairs of {len(sample):,} rows would take too long. "
-            "Use ksd_test, which stays valid on landmarks, or a wider kernel, or fewer rows."
-        )
-    return value if statistic == "V" else (len(sample) * value - diagonal) / (len(sample) - 1)
+    source = kernel_source(partition, scoring, kernel, MOST_ROWS_IN_PAIRS)
+    if isinstance(source, Landmarks) and not source.accurate:
+        if partition.rows > MOST_ROWS_IN_PAIRS:
+            raise ValueError(
+                f"The kernel's rank is not low here, and all pairs of {n:,} rows would take too long. "
+                "Use ksd_test, which stays valid on landmarks, or a wider kernel, or fewer rows."
+            )
+        partition = Partition.whole(*(Sample(each.manifold, each.points) for each, _ in partition.parts))
+        source = ExactKernel(scoring, kernel)
+    moments = measured(partition, source)
+    value = Discrepancy.of(source, moments, partition).value
+    if statistic == "V":
+        return value
+    diagonal = sample.mean(lambda rows: rows.total(gram_diagonal(kernel, stein.degree, scoring(rows))))
+    if stein.degree == 0:
+        data_mean, model_mean = moments.mean(slice(1)), moments.mean(slice(1, None))
+        diagonal = diagonal - (2 * data_mean - model_mean) @ model_mean
+    return float((n * value - diagonal) / (n - 1))

@@ -1,20 +1,12 @@
 """The result of a test at locations."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from manifoldstein.arrays import Array, flatten, spread_rows
-from manifoldstein.calibration.design import Design
-from manifoldstein.calibration.forms import Form, joint_verdict
-from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.hypothesis.comparison import Comparison
-from manifoldstein.hypothesis.maps import Maps, local_excess, local_width
-from manifoldstein.hypothesis.results import NOT_LISTED, Result, common_fields
-from manifoldstein.kernels import Kernel, kernel_length
-from manifoldstein.locations.search import Training
+from manifoldstein.arrays import Array
+from manifoldstein.hypothesis.maps import Maps
+from manifoldstein.hypothesis.results import NOT_LISTED, Result
+from manifoldstein.kernels import Kernel
 from manifoldstein.models.model import brief
 from manifoldstein.plots.bars import plot_ranking
 from manifoldstein.plots.null import plot_null
@@ -22,17 +14,6 @@ from manifoldstein.plots.panels import plot_panels, undoubled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-def _ranking(
-    manifold: Manifold, names: tuple[str, ...] | None, offsets: Array, weights: Array
-) -> tuple[tuple[str, float], ...]:
-    """Each coordinate's share of the weighted squared offsets, largest first."""
-    shares = weights @ flatten(offsets) ** 2
-    labels = names or [f"x[{', '.join(map(str, index or (0,)))}]" for index in np.ndindex(manifold.shape)]
-    return tuple(
-        (labels[i], float(shares[i] / (shares.sum() or 1))) for i in np.argsort(-shares, kind="stable")
-    )
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -55,6 +36,14 @@ class LocationResult(Result):
         For SCF, by their share in the best frequency.
     frequencies : ndarray or None
         Those of SCF, in the embedding, the most telling first.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.Mixture([ms.VonMises(0, 2), ms.VonMises(2, 100)], [0.8, 0.2]).sample(500, rng=0)
+    >>> result = ms.me_test(x, ms.VonMises(0, 2), rng=0)
+    >>> round(result.locations[0]), bool(result.excess[0])
+    (2, True)
     """
 
     locations: Any
@@ -65,59 +54,6 @@ class LocationResult(Result):
     frequencies: Array | None
     maps: Maps = field(metadata=NOT_LISTED)
 
-    @classmethod
-    def of(
-        cls,
-        test: str,
-        comparison: Comparison,
-        form: Form,
-        scale: float,
-        locations: Array,
-        kernel: Kernel,
-        held_design: Callable[[], Design],
-        training: Training | None,
-        frequencies: Array | None = None,
-    ) -> Self:
-        """`scale` is the form's value over the statistic's. `held_design` gives one that can be mapped."""
-        design, manifold = form.design, comparison.sample.manifold
-        z_scores = ratios = None
-        pilot = design.partition.pilot
-        if design.partition.rows > design.data_rows:
-            width = local_width(manifold, pilot, kernel_length(kernel))
-            null, data, reference = local_excess(design, manifold, design.partition, locations, width)
-            tiny = 1e-12 * (data + reference) + 1e-300
-            z_scores, ratios, strength = null[0], (data + tiny) / (reference + tiny), null[0] ** 2
-        else:
-            strength = form.strengths(len(locations))
-        order = np.argsort(-strength, kind="stable")
-        locations, strength = (
-            manifold.written_like(locations[order], comparison.sample.pilot),
-            strength[order],
-        )
-        if z_scores is not None and ratios is not None:
-            z_scores, ratios = z_scores[order], ratios[order]
-        if frequencies is None:
-            centre = manifold.embed(pilot[spread_rows(len(pilot), 2000)]).mean(axis=0)
-            offsets, weights = manifold.uphill(locations, manifold.embed(locations) - centre), strength**2
-        else:
-            offsets, weights = manifold.uphill(locations[:1], frequencies[:1]), np.ones(1)
-        fields = common_fields(comparison.sample, comparison.other, joint_verdict([form], [1]), form, form)
-        fields["null"] = form.null / scale
-        if design.data_rows < len(comparison.sample):
-            fields["calibration"] += f"; tested on {design.data_rows} rows, trained on others"
-        return cls(
-            test=test,
-            statistic=form.observed / scale,
-            locations=manifold.unpack(locations),
-            z_scores=z_scores,
-            ratios=ratios,
-            kernel=kernel,
-            ranking=_ranking(manifold, comparison.sample.names, offsets, weights),
-            frequencies=frequencies,
-            maps=Maps(comparison, held_design, locations, kernel, training),
-            **fields,
-        )
-
     @property
     def excess(self) -> Array | None:
         """For each location, whether the data have too many points there, and not too few."""
@@ -126,7 +62,9 @@ class LocationResult(Result):
     def _details(self) -> list[str]:
         lines, places = [], self.maps.locations
         for index, place in enumerate(places[:5]):
-            line = f"location {index + 1}" + f" at {brief(place.round(12).tolist())}" * (place.size <= 9)
+            line = f"location {index + 1}"
+            if place.size <= 9:
+                line += f" at {brief(place.round(12).tolist())}"
             if self.z_scores is not None and self.ratios is not None:
                 z = self.z_scores[index]
                 verdict = (

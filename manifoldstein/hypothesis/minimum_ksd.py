@@ -9,10 +9,11 @@ import numpy as np
 from manifoldstein.arrays import Array, flatten, squared_distances
 from manifoldstein.data.rows import Rows as SampleRows
 from manifoldstein.data.sample import Sample
+from manifoldstein.engine.scoring import scored
+from manifoldstein.features.locations import Centred, Chords
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.hypothesis.discrepancy import checked_kernel, scored
+from manifoldstein.hypothesis.discrepancy import checked_kernel
 from manifoldstein.kernels import Kernel
-from manifoldstein.locations.features import Chords, Rows
 from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
 from manifoldstein.models.likelihood import NoFit
 from manifoldstein.models.model import Model
@@ -36,7 +37,7 @@ class _Witness:
 
     def _chords(self, model: Model, points: Array) -> Chords:
         at = scored(model, Order(1), points).at()
-        return Chords(Rows(at, 1, self.landmarks[0]), self.landmarks)
+        return Chords(Centred(at, 1, self.landmarks[0]), self.landmarks)
 
     def sums(self, models: list[Model], rows: SampleRows) -> Array:
         """For each model, the total of the features. Over n², its square is the squared discrepancy."""

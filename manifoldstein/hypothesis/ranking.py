@@ -5,22 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
 
-from manifoldstein.arrays import Array, Seed
-from manifoldstein.calibration.dependence import Blocking, find_blocks
-from manifoldstein.calibration.model_design import Budget, ModelDesign
-from manifoldstein.calibration.tails import SMALLEST_PVALUE
+from manifoldstein.arrays import Seed
+from manifoldstein.data.dependence import TooFewStretches
+from manifoldstein.data.observed import Observed, Stated
 from manifoldstein.data.sample import Sample
-from manifoldstein.geometry.rounding import Grid, find_grid
-from manifoldstein.hypothesis.discrepancy import scored_rows
-from manifoldstein.hypothesis.ksd import LEAST_POINTS, tested
+from manifoldstein.hypothesis.distances import Distances
+from manifoldstein.hypothesis.ksd import LEAST_POINTS, default_ksd_test
+from manifoldstein.hypothesis.question import Question
 from manifoldstein.hypothesis.results import KernelResult
-from manifoldstein.kernels import GaussianKernel, median_distance
 from manifoldstein.models.family import ModelFamily, as_model_or_family, model_for
 from manifoldstein.models.model import Model
-from manifoldstein.stein.operators import Order
-from manifoldstein.stein.scales import LANDMARKS, choose_landmarks, summarize_scales
+from manifoldstein.streams import Streams
 from manifoldstein.threads import tiled_work
 
 
@@ -31,7 +27,9 @@ class Ranked:
     name: str
     model: Model
     discrepancy: float
-    result: KernelResult
+    result: KernelResult | None  # None if the rows cannot be tested
+    error: float | None = None  # the discrepancy's standard error
+    pvalue_as_close: float | None = None  # two-sided, for its being as close as the first model
 
 
 @dataclass(frozen=True)
@@ -49,38 +47,76 @@ class Ranking:
     Attributes
     ----------
     rows : tuple of Ranked
-        The closest model first.
+        The closest model first. Each has its `name`, `model`, `discrepancy` with its standard `error`,
+        test `result`, and `pvalue_as_close`, for its being as close to the data as the first.
     skipped : dict
         For each model that could not be fitted or tested, the reason.
     closer : Closer or None
         The relative test, if two models were ranked.
     measure : str
-        The discrepancy and its kernel.
+        The discrepancy, in words.
+    bandwidths, weights : tuple of float
+        Its kernel is this weighted sum of Gaussian kernels.
+    untested : str or None
+        Why the rows cannot be tested, if they cannot. The models are then only fitted and ranked.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.VonMises(0, 3).sample(100, rng=0)
+    >>> ranking = ms.compare(x, {"near": ms.VonMises(0, 3), "far": ms.VonMises(1, 3)}, rng=0)
+    >>> ranking.closer.name, ranking.tied
+    ('near', ())
     """
 
     rows: tuple[Ranked, ...]
     skipped: dict[str, str]
     closer: Closer | None
     measure: str
+    bandwidths: tuple[float, ...] = ()
+    weights: tuple[float, ...] = ()
+    untested: str | None = None
+
+    @property
+    def tied(self) -> tuple[str, ...]:
+        """The models that these rows cannot tell from the closest one, at 5%."""
+        return tuple(row.name for row in self.rows[1:] if (row.pvalue_as_close or 0) > 0.05)
 
     def __repr__(self) -> str:
         width = max(len("model"), *(len(row.name) for row in self.rows))
-        lines = [f"{'model':<{width}}  discrepancy   p-value"]
-        lines += [
-            f"{row.name:<{width}}  {row.discrepancy:11.3g}  {row.result.pvalue:8.3g}" for row in self.rows
-        ]
+        lines = [f"{'model':<{width}}  discrepancy  std. error   p-value"]
+        for row in self.rows:
+            error = "" if row.error is None else f"{row.error:.2g}"
+            pvalue = f"{row.result.pvalue:.3g}" if row.result else "untested"
+            lines.append(f"{row.name:<{width}}  {row.discrepancy:11.3g}  {error:>10}  {pvalue:>8}")
         lines += [f"{name} was skipped. {reason}" for name, reason in self.skipped.items()]
+        if self.tied:
+            lines.append(
+                f"These rows cannot tell {self.rows[0].name} from {', '.join(self.tied)} by distance."
+            )
         if self.closer:
             lines.append(f"{self.closer.name} is closer; p = {self.closer.pvalue:.3g} for equally close.")
+        lines += [self.untested] if self.untested else []
+        lines += dict.fromkeys(
+            f"note: {note}" for row in self.rows[:1] if row.result for note in row.result.notes
+        )
         return "\n".join([*lines, f"discrepancy: {self.measure}"])
 
     def to_dict(self) -> dict[str, Any]:
         """The table, in types that JSON can hold."""
         rows = [
-            {"name": row.name, "discrepancy": row.discrepancy, **row.result.to_dict()} for row in self.rows
+            {name: getattr(row, name) for name in ("name", "discrepancy", "error", "pvalue_as_close")}
+            | (row.result.to_dict() if row.result else {"parameters": row.model.parameters})
+            for row in self.rows
         ]
         closer = self.closer and vars(self.closer).copy()
-        return {"models": rows, "skipped": self.skipped, "closer": closer, "measure": self.measure}
+        return {
+            "models": rows,
+            "skipped": self.skipped,
+            "closer": closer,
+            "measure": self.measure,
+            "untested": self.untested,
+        }
 
 
 def _named(models: Any) -> dict[str, Model | ModelFamily]:
@@ -95,73 +131,33 @@ def _named(models: Any) -> dict[str, Model | ModelFamily]:
     return named
 
 
-def _estimate(design: ModelDesign, sums: Array, degree: int) -> tuple[float, Array]:
-    """The squared distance of the model from the data's law, and each block's part in its error.
-
-    With e the error of the data's mean feature and m the gap that is seen, the true gap is m - e. A fit
-    hides some of e from m, so that |m|² alone would favour the family with more parameters.
-    """
-    blocks, shares = design.plain_contrasts(sums, degree > 0), design.shares
-    total, residuals = blocks.sum(axis=0), design.terms(sums, degree > 0).contrasts
-    blocks, residuals = (part - np.outer(shares, part.sum(axis=0)) for part in (blocks, residuals))
-    own = np.sum(blocks * (blocks - 2 * residuals), axis=1) / (1 - shares @ shares)
-    return float(total @ total + own.sum()) / design.n**2, (
-        2 * blocks @ total + own - shares * own.sum()
-    ) / design.n**2
-
-
-def _closer(names: list[str], gap: float, errors: Array) -> Closer:
-    spread = np.sqrt(errors @ errors * len(errors) / (len(errors) - 1))
-    pvalue = 2 * stdtr(len(errors) - 1, -abs(gap) / spread) if spread else 1.0
-    return Closer(names[int(gap > 0)], max(float(pvalue), SMALLEST_PVALUE))
-
-
-def _measure(
-    sample: Sample, models: list[Model], blocking: Blocking, grid: Grid | None, rng: np.random.Generator
-) -> tuple[list[tuple[float, Array]], str]:
-    many = int(np.clip(10 * len(sample), 10_000, 200_000))
-    budgets = (Budget(0, many if model.has_sampler else 5000, True, False) for model in models)
-    designs = [
-        ModelDesign(sample, model, blocking, grid, budget, rng)
-        for model, budget in zip(models, budgets, strict=True)
-    ]
-    degree = 0 if all(design.has_draws for design in designs) else 1
-    bandwidth = median_distance(sample.manifold, sample.spread(1000)) / 2
-    pool = np.concatenate([sample.spread(500), *(design.partition.pilot[-500:] for design in designs)])
-    landmarks = pool[choose_landmarks(sample.manifold, pool, 2 * LANDMARKS, rng)]
-    estimates = []
-    for model, design in zip(models, designs, strict=True):
-        rows = scored_rows(model, Order(degree), design.partition)
-        (scale,) = summarize_scales(rows, [(degree, bandwidth, 1e-4)], landmarks)
-        estimates.append(_estimate(design, scale.sums, degree))
-    kind = "kernel Stein discrepancy" if degree else "MMD between the model and the data's law"
-    return estimates, f"squared {kind}, with {GaussianKernel(round(bandwidth, 3 - int(np.log10(bandwidth))))}"
-
-
 @tiled_work
 def compare(
     x: Any,
     models: Any,
     *,
+    weights: Any = None,
+    counts: Any = None,
     dependence: str = "auto",
     groups: Any = None,
     resolution: Any = None,
+    rounding: str | None = None,
     rng: Seed = None,
     progress: Callable[[Any], Iterable[Any]] = iter,
 ) -> Ranking:
     """Fit and test each model, and rank them by their distance from the law of the data.
 
-    The distance is the squared maximum mean discrepancy, with one Gaussian kernel at half the median
-    distance between points. It is estimated without the optimism of a fit, so that spare parameters cost
-    something, and an estimate can be negative. If some model cannot be sampled, the kernel Stein
-    discrepancy takes its place for all.
+    The distance is the squared maximum mean discrepancy, for a sum of Gaussian kernels whose bandwidths
+    run from the spread of the data down to the spacing of neighbouring rows. It is estimated without the
+    optimism of a fit, so that spare parameters cost something, and an estimate can be negative. If some
+    model cannot be sampled, the kernel Stein discrepancy takes its place for all.
 
     Parameters
     ----------
     x : array_like
     models : list or dict
         Models and families on one manifold. A dict gives them names.
-    dependence, groups, resolution, rng
+    weights, counts, dependence, groups, resolution, rounding, rng
         As for `ksd_test`.
     progress : callable, optional
         Wraps the list of models, as `tqdm` does.
@@ -170,8 +166,20 @@ def compare(
     -------
     Ranking
         A family that has no fit to these data is in its `skipped`. If none has, that is an error.
+
+    References
+    ----------
+    Bounliphone, Belilovsky, Blaschko, Antonoglou and Gretton (2016), A test of relative similarity for
+    model selection in generative models, ICLR.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.WrappedCauchy(0, 0.8).sample(300, rng=0)
+    >>> ms.compare(x, [ms.VonMises, ms.WrappedCauchy], rng=0).rows[0].name
+    'WrappedCauchy'
     """
-    generator, named = np.random.default_rng(rng), _named(models)
+    streams, named = Streams(rng), _named(models)
     spaces = {
         model.manifold if isinstance(model, Model) else model.manifold_for(x) for model in named.values()
     }
@@ -179,22 +187,31 @@ def compare(
         raise ValueError(
             f"compare needs models on one manifold, but these lie on {sorted(map(repr, spaces))}."
         )
-    sample = Sample.of(x, spaces.pop(), LEAST_POINTS)
-    blocking = find_blocks(sample, dependence, groups, generator)
-    grid = find_grid(sample, resolution)
-    fits, skipped = {}, {}
+    sample = Sample.of(x, spaces.pop(), LEAST_POINTS, weights=weights, counts=counts)
+    observed = Observed.of(sample, Stated(dependence, groups, resolution, rounding))
+    questions, results, skipped, untested = {}, {}, {}, None
     for name, candidate in progress(list(named.items())):
         try:
-            model = model_for(sample, candidate)
-            fits[name] = model, tested(sample, model, None, None, blocking, grid, generator)
+            question = Question.about_model(observed, sample, model_for(sample, candidate))
+            results[name] = default_ksd_test(question, None, streams)
+        except TooFewStretches as error:
+            untested = untested or error.reason
         except ValueError as error:
             skipped[name] = str(error)
-    if not fits:
+            continue
+        questions[name] = question
+    if not questions:
         raise ValueError(next(iter(skipped.values())))
-    estimates, measure = _measure(sample, [model for model, _ in fits.values()], blocking, grid, generator)
-    pairs = zip(fits.items(), estimates, strict=True)
-    rows = [Ranked(name, model, value, result) for (name, (model, result)), (value, _) in pairs]
-    closer = None
-    if len(rows) == 2:
-        closer = _closer(list(fits), estimates[0][0] - estimates[1][0], estimates[0][1] - estimates[1][1])
-    return Ranking(tuple(sorted(rows, key=lambda row: row.discrepancy)), skipped, closer, measure)
+    names, found = list(questions), Distances.of(list(questions.values()), streams)
+    order = np.argsort(found.values, kind="stable").tolist()
+    rows = []
+    for index in order:
+        model, tie = (
+            questions[names[index]].other,
+            None if index == order[0] else found.pvalue(index, order[0]),
+        )
+        assert isinstance(model, Model)
+        value, error_of = float(found.values[index]), found.error(index)
+        rows.append(Ranked(names[index], model, value, results.get(names[index]), error_of, tie))
+    closer = Closer(rows[0].name, found.pvalue(0, 1)) if len(rows) == 2 else None
+    return Ranking(tuple(rows), skipped, closer, found.measure, found.bandwidths, found.weights, untested)

@@ -1,15 +1,12 @@
 """What the tests return."""
 
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from manifoldstein.arrays import Array
-from manifoldstein.calibration.forms import Form, Verdict, effect_size, joint_verdict
-from manifoldstein.data.sample import Sample
 from manifoldstein.kernels import Kernel
-from manifoldstein.models.model import Model
 from manifoldstein.plots.null import plot_null
 from manifoldstein.stein.operators import SteinOperator
 
@@ -38,18 +35,6 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Probe:
-    """One component of a test, as it is calibrated."""
-
-    scale: str
-    order: int
-    bandwidth: float | None
-    weight: float  # its share of the chance to reject
-    form: Form
-    standardized: Form  # the form of its scale from which the effect size is read
-
-
-@dataclass(frozen=True)
 class Component(Record):
     """One scale of a test. Its p-value does not allow for the other scales."""
 
@@ -59,10 +44,16 @@ class Component(Record):
     whitened: bool
     statistic: float
     pvalue: float
+    name: str = "kernel"
+    kind: str | None = None  # of the misfit that it shows
 
     def __str__(self) -> str:
-        bandwidth = "" if self.bandwidth is None else f", bandwidth {self.bandwidth:.3g}"
-        return f"{self.scale} (order {self.order}{bandwidth}{', whitened' * self.whitened})"
+        if self.name != "kernel":
+            return self.name
+        details = [f"order {self.order}"]
+        details += [] if self.bandwidth is None else [f"bandwidth {self.bandwidth:.3g}"]
+        details += ["whitened"] if self.whitened else []
+        return f"{self.scale} ({', '.join(details)})"
 
 
 @dataclass(frozen=True)
@@ -87,7 +78,16 @@ class Result(Record):
     Attributes
     ----------
     statistic, pvalue : float
+    pvalue_error : float
+        The standard deviation of the p-value over seeds, roughly.
+    pvalue_if_independent : float or None
+        Where the rows were taken as a series, the p-value if they are independent after all.
     effect : Effect
+    detectable : float or None
+        If the p-value is above 0.05, the size of a broad misfit that these rows would have shown four
+        times in five, in the units of `effect`.
+    notes : tuple of str
+        What was assumed, and what could not be checked.
     n : int
         The rows of the first sample.
     against : str
@@ -110,30 +110,29 @@ class Result(Record):
     parameters: dict[str, Any]
     calibration: str
     null: Array = field(metadata=NOT_LISTED)
+    pvalue_error: float | None = None
+    pvalue_if_independent: float | None = None
+    detectable: float | None = None
+    notes: tuple[str, ...] = ()
 
     def _details(self) -> list[str]:
         return []
 
     def __repr__(self) -> str:
-        lines = [f"against: {self.against}", f"p-value: {self.pvalue:.3g}", f"effect size: {self.effect}"]
-        lines += [*self._details(), f"calibration: {self.calibration}"]
+        error = f" ± {self.pvalue_error:.1g}" if self.pvalue_error and self.pvalue > 0.002 else ""
+        lines = [
+            f"against: {self.against}",
+            f"p-value: {self.pvalue:.3g}{error}",
+            f"effect size: {self.effect}",
+        ]
+        if self.detectable:
+            lines.append(f"these rows would likely have shown an effect of {self.detectable:.2g} or more")
+        lines += [
+            *self._details(),
+            f"calibration: {self.calibration}",
+            *(f"note: {note}" for note in self.notes),
+        ]
         return "\n  ".join([f"{self.test} of {self.n} points on {self.manifold}", *lines])
-
-
-def common_fields(
-    sample: Sample, other: Model | Sample, verdict: Verdict, form: Form, standardized: Form
-) -> dict[str, Any]:
-    """The fields of a Result that are filled in the same way by every test."""
-    return {
-        "pvalue": verdict.pvalue,
-        "effect": Effect(*effect_size(standardized)),
-        "n": len(sample),
-        "manifold": repr(sample.manifold),
-        "against": repr(other) if isinstance(other, Model) else f"a second sample of {len(other)} points",
-        "parameters": other.parameters if isinstance(other, Model) else {},
-        "calibration": form.design.describe() + "; p-value from the limiting tail" * verdict.from_tail,
-        "null": form.null,
-    }
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -151,6 +150,16 @@ class KernelResult(Result):
         the largest effect.
     route : str
         How the statistic was computed.
+    kind : str or None
+        If the p-value is at most 0.05, the kind of misfit that spoke most clearly: "place", "spread",
+        "shape", "tails" or "fine structure".
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> result = ms.ksd_test(ms.VonMises(1, 4).sample(100, rng=0), ms.VonMises(0.5, 4), rng=0)
+    >>> result.kind, result.n, sorted(result.to_dict()["effect"])
+    ('place', 100, ['high', 'low', 'size'])
     """
 
     kernel: Kernel
@@ -158,43 +167,12 @@ class KernelResult(Result):
     components: tuple[Component, ...]
     strongest: Component
     route: str
-
-    @classmethod
-    def of(
-        cls,
-        probes: list[Probe],
-        test: str,
-        sample: Sample,
-        other: Model | Sample,
-        statistic: float,
-        kernel: Kernel,
-        operator: SteinOperator,
-        route: str,
-    ) -> Self:
-        verdict = joint_verdict([probe.form for probe in probes], [probe.weight for probe in probes])
-        components = tuple(
-            Component(
-                probe.scale, probe.order, probe.bandwidth, probe.form.whitened, probe.form.observed, float(p)
-            )
-            for probe, p in zip(probes, verdict.pvalues, strict=True)
-        )
-        # Where the resamples cannot rank the scales, the surest effect does.
-        index = max(verdict.strongest, key=lambda i: effect_size(probes[i].standardized)[1])
-        best = probes[index]
-        return cls(
-            test=test,
-            statistic=statistic,
-            kernel=kernel,
-            operator=operator,
-            components=components,
-            strongest=components[index],
-            route=route,
-            **common_fields(sample, other, verdict, best.form, best.standardized),
-        )
+    kind: str | None = None
 
     def _details(self) -> list[str]:
-        scale = "strongest scale" if len(self.components) > 1 else "kernel"
-        return [f"{scale}: {self.strongest}", f"statistic: {self.statistic:.5g}, by {self.route}"]
+        lines = [f"kind of misfit: {self.kind}"] if self.kind else []
+        label = "strongest component" if len(self.components) > 1 else "kernel"
+        return [*lines, f"{label}: {self.strongest}", f"statistic: {self.statistic:.5g}, by {self.route}"]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the strongest component's null distribution, and where the data fall in it."""

@@ -1,1 +1,1 @@
-"""Features at a few locations or frequencies, and the search for the most telling ones."""
+"""The search for the most telling locations or frequencies."""

@@ -22,28 +22,28 @@ class Criterion:
     """
 
     n: int
-    covariates: Array  # (rows, q): what a fit absorbs
+    absorbed: Array  # (rows, q): what a fit absorbs
     whitened: bool
     paired: bool = False
 
     def subset(self, rows: Array) -> Self:
         """The criterion on some rows, in ascending order."""
-        return replace(self, n=int(np.sum(rows < self.n)), covariates=self.covariates[rows])
+        return replace(self, n=int(np.sum(rows < self.n)), absorbed=self.absorbed[rows])
 
     def thinned_rows(self, most: int) -> Array:
         """The first rows of the data, and as many reference rows or up to four times as many."""
         count = min(self.n, most)
-        others = min(len(self.covariates) - self.n, max(count, min(most, 4 * count)))
+        others = min(len(self.absorbed) - self.n, max(count, min(most, 4 * count)))
         return np.concatenate([np.arange(count), self.n + np.arange(others)])
 
     @cached_property
-    def _absorbed(self) -> Array:
-        """Orthonormal columns that span the centred covariates."""
-        centred = self.covariates - self.covariates.mean(axis=0)
+    def _spanned(self) -> Array:
+        """Orthonormal columns that span the centred statistics that a fit absorbs."""
+        centred = self.absorbed - self.absorbed.mean(axis=0)
         return np.asarray(centred @ whitener(centred) / np.sqrt(len(centred))) if centred.size else centred
 
     def _residual(self, values: Array) -> Array:
-        return values - self._absorbed @ (self._absorbed.T @ values) if self._absorbed.size else values
+        return values - self._spanned @ (self._spanned.T @ values) if self._spanned.size else values
 
     def _spread(self, values: Array) -> tuple[Array, list[tuple[Array, float]]]:
         """μ, and centred parts C with weights w such that Σ = sum of w·CᵀC."""

@@ -7,10 +7,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, normalize, row_dot
+from manifoldstein.features.locations import Backward, Centred, Chords, frequency_features
 from manifoldstein.geometry.euclidean import Euclidean
+from manifoldstein.geometry.units import Rescaled, point_scales
 from manifoldstein.kernels import GaussianKernel, Kernel, distance_quantiles, kernel_length
 from manifoldstein.locations.criteria import Criterion
-from manifoldstein.locations.features import Backward, Chords, Rows, frequency_features
 from manifoldstein.stein.gram import ScoredPoints
 
 STEPS = 10
@@ -82,9 +83,8 @@ class Training:
 
     @classmethod
     def of(cls, data: ScoredPoints, criterion: Criterion) -> "Training":
-        origin = data.manifold.embed(data.points).mean(axis=0)
-        near, median = distance_quantiles(data.manifold, data.points, [0.1, 0.5])
-        return cls(data, criterion, origin, near, median)
+        position = data.manifold.embed(data.points)
+        return cls(data, criterion, position.mean(axis=0), *distance_quantiles(position, [0.1, 0.5]))
 
     def thinned(self, most: int) -> "Training":
         rows = self.criterion.thinned_rows(most)
@@ -93,9 +93,9 @@ class Training:
         return replace(self, data=self.data.take(rows), criterion=self.criterion.subset(rows))
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> Centred:
         degree = self.data.operator.degree
-        return Rows(self.data.at(), degree, self.origin, None if degree else self.median)
+        return Centred(self.data.at(), degree, self.origin, None if degree else self.median)
 
     @property
     def position(self) -> Array:
@@ -137,14 +137,19 @@ def _candidates(training: Training, many: Training, count: int, rng: np.random.G
     """Rows, and in flat space also points about the centre: in high dimensions no row is near it."""
     data, n = training.data, training.criterion.n
     rows = np.r_[rng.permutation(n)[:count], n + rng.permutation(len(data) - n)[: count // 3]]
-    if not isinstance(data.manifold, Euclidean):
+    space, scales = (
+        (data.manifold.base, data.manifold.scales)
+        if isinstance(data.manifold, Rescaled)
+        else (data.manifold, 1)
+    )
+    if not isinstance(space, Euclidean):
         return np.asarray(data.points[rows])
     position = training.position
     offsets = [np.zeros((1, position.shape[1])), position[rows[: count // 4]] / 2]
     if len(data) > n:
         directions = contrast_directions(many) * training.median
         offsets += [share * directions for share in (-1, -0.4, 0.4, 1)]
-    return np.vstack([data.points[rows], training.origin + np.vstack(offsets)])
+    return np.vstack([data.points[rows], scales * (training.origin + np.vstack(offsets))])
 
 
 def choose_locations(
@@ -165,17 +170,19 @@ def choose_locations(
     peaks = np.max(scores, axis=1)
     best = np.flatnonzero(peaks >= min(peaks.max(), max(0.6 * peaks.max(), CLEAR)))[-1]
     embedded, length = training.embed(candidates), lengths[best]
+    units = point_scales(manifold, candidates)
     # A wider scale was passed over. Beyond the median, Stein features no longer peak at the misfit.
     widest = length * (1.1 if best or training.data.operator.degree else 4)
 
     def objective(locations: Array, length: float) -> tuple[float, Array, float]:
         value, gradient, width = many.evaluate(locations, kernel or GaussianKernel(length), length)
         inside = length < widest if width > 0 else length > lengths[best] / 2
-        return value, manifold.uphill(locations, gradient), width * (kernel is None and inside)
+        # Steps are measured in the kernel's units, and so take no notice of a column's own.
+        return value, manifold.uphill(locations, gradient) / units, width * (kernel is None and inside)
 
     def move(held: int, gap: float, locations: Array, steps: Array) -> Array:
         with np.errstate(all="ignore"):
-            targets = manifold.retract(locations, steps)
+            targets = manifold.retract(locations, steps * units)
             here, there = training.embed(locations), training.embed(targets)
         # A step onto another location's old or new place, or off the chart, is not taken.
         places = np.stack([here, np.where(np.isfinite(there), there, here)])

@@ -6,18 +6,23 @@ the log of the bandwidth.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, row_dot
+from manifoldstein.data.rows import Rows
+from manifoldstein.engine.feature_map import FeatureMap
+from manifoldstein.engine.scoring import Scoring
 from manifoldstein.geometry.coefficients import Coefficients, Flat
-from manifoldstein.kernels import GaussianKernel, Kernel
+from manifoldstein.geometry.torus import cos_sin
+from manifoldstein.kernels import GaussianKernel, Kernel, kernel_length
 
 Backward: TypeAlias = Callable[[Array], tuple[Array, float]]
 
 
-class Rows:
+class Centred:
     """Points with their coefficients, about an origin near them, so that distances keep their digits.
 
     With a `unit` of length, which is for degree 0 only, they are held in single precision. That is
@@ -40,7 +45,7 @@ class Rows:
 class Chords:
     """What the features at some embedded locations v need, whatever the kernel. Arrays are (J, rows, ...)."""
 
-    def __init__(self, rows: Rows, locations: Array) -> None:
+    def __init__(self, rows: Centred, locations: Array) -> None:
         at, position = rows.at, rows.position
         self.rows, self.locations = rows, ((locations - rows.origin) / rows.unit).astype(position.dtype)
         self.distance = np.add((position @ (-2 * self.locations.T)).T, rows.norms, order="C")
@@ -100,7 +105,7 @@ def frequency_features(position: Array, frequencies: Array, bandwidth: float) ->
     decay = row_dot(position, position) / bandwidth**2
     window = np.exp(-decay / 2)[:, None]
     phase = position @ frequencies.T
-    sin, cos = window * np.sin(phase), window * np.cos(phase)
+    cos, sin = (window * wave for wave in cos_sin(phase))
 
     def backward(gradient: Array) -> tuple[Array, float]:
         by_sin, by_cos = gradient[:, 0::2], gradient[:, 1::2]
@@ -109,3 +114,50 @@ def frequency_features(position: Array, frequencies: Array, bandwidth: float) ->
         )
 
     return flatten(np.stack([sin, cos], axis=2)), backward
+
+
+@dataclass(frozen=True)
+class AtLocations(FeatureMap):
+    """The features of mFSSD and ME."""
+
+    scoring: Scoring
+    kernel: Kernel
+    locations: Array  # embedded
+    fields: int  # features a location
+
+    @property
+    def width(self) -> int:
+        return len(self.locations) * self.fields
+
+    @property
+    def mean_is_zero(self) -> bool:  # type: ignore[override]
+        return self.scoring.degree > 0
+
+    @property
+    def tile_rows(self) -> int:
+        return int(np.clip(2**18 // self.locations.shape[1], 256, 8192))
+
+    def __call__(self, rows: Rows) -> Array:
+        chords = Chords(
+            Centred(rows.once(self.scoring), self.scoring.degree, self.locations[0]), self.locations
+        )
+        return chords.features(self.kernel, kernel_length(self.kernel))[0]
+
+
+@dataclass(frozen=True)
+class AtFrequencies(FeatureMap):
+    """The features of SCF."""
+
+    scoring: Scoring
+    origin: Array
+    frequencies: Array
+    bandwidth: float
+
+    @property
+    def width(self) -> int:
+        return 2 * len(self.frequencies)
+
+    def __call__(self, rows: Rows) -> Array:
+        return frequency_features(
+            rows.once(self.scoring).position - self.origin, self.frequencies, self.bandwidth
+        )[0]

@@ -1,1 +1,0 @@
-"""Null distributions: from block sums of any features to one p-value."""

@@ -1,0 +1,52 @@
+"""Every constant that can change a p-value, but for the components' weights (hypothesis/components.py).
+
+Each group names the study, in scripts/studies, that shows its effect.
+"""
+
+# Resamples and draws (seeds.py).
+RESAMPLES = 1999
+PRECISE_ROWS = 400  # up to this many rows, enough is spent that the seed hardly matters
+DRAWS_A_ROW = 500, 50  # up to PRECISE_ROWS, and beyond
+DRAWS = 20_000, 150_000  # the least and the most, from a built-in model in few dimensions
+USERS_DRAWS = 12_000  # where a user's own function is evaluated at each
+CHAIN_DRAWS = 6000  # where they come from Markov chains
+NEAR_THRESHOLD = 0.02, 0.15  # p-values in this range are simulated again, with more effort
+MORE_EFFORT = 4
+PILOT_ROWS = 16_000  # on which bandwidths, landmarks and covariances are found
+PILOT_NUMBERS = 300_000  # of one feature map, for its covariance
+
+# The nulls (level.py).
+MOST_BLOCKS = 300
+MONTE_CARLO_ROWS = 4000
+PLAIN_MONTE_CARLO_ROWS = 1000, 99, 1000  # with one kernel, by order
+SLOTS = 32
+CANDIDATES_A_POOL = 16
+MOST_RIVAL_BLOCKS = 2048
+TEMPERATURES = 6.0, 2.0, 1.0, 1.0  # of the Gibbs sweeps, in units of one slot's variance
+LEAST_WITHOUT_DRAWS = 20  # rows
+LEAST_GROUPS = 6
+LEAST_EFFECTIVE_ROWS = 10  # of a weighted sample
+LEAST_BLOCKS_FOR_TAIL = 30
+NUMBERS_PER_PARAMETER = 3
+FITTED_ELSEWHERE = 0.01  # given parameters that fit better than this share of true ones were fitted
+
+# Rounding and repeats (as_they_come.py). A bias is in standard errors of a variance.
+LEAST_GRID_VALUES = 4
+LATTICE_SLACK = 0.03  # in steps; it allows for 22.5° typed as 23
+FINEST_BANDWIDTH = 0.7  # in cells
+NEGLIGIBLE_BIAS, COARSE_BIAS = 0.02, 0.3
+LEAST_REPEATED_ROWS = 8
+
+# The order of the rows (as_they_come.py).
+SUSPECTED, CERTAIN = 0.025, 1e-6  # p-values from which rows are a series, and from which one can be refused
+FLAT = 0.8  # a band is flat while its mean power is this share of the power at frequency zero
+BAND = 4, 100  # the least and the most frequencies that give the variance of a mean
+LEAST_FLAT = 2  # a series with fewer flat frequencies is refused
+MOST_SOURCES = 5
+CLEAR_SEAM = 25.0  # the chi-square by which a seam between stacked sources stands out
+
+# Checks beside the resamples (power.py).
+PAIRS_SHARE = 0.1  # of the chance to reject, for close neighbours or for scatter in high dimensions
+NEIGHBOUR_ROWS = 300, 2000  # the least that have the neighbours' check, and the most that it uses
+NEIGHBOURS = 10
+IMPOSSIBLE_SHARE = 0.05  # of the chance to reject, for the least likely row

@@ -1,0 +1,1 @@
+"""Sums features over blocks of rows."""

@@ -1,0 +1,1 @@
+"""Functions of a row whose means a test compares."""

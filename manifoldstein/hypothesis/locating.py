@@ -1,0 +1,200 @@
+"""What mFSSD, ME and SCF share: the split into training and test rows, and the making of their result."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from manifoldstein import constants
+from manifoldstein.arrays import Array, flatten
+from manifoldstein.data.dependence import Dependence
+from manifoldstein.data.observed import Observed
+from manifoldstein.data.rows import Rows
+from manifoldstein.engine.feature_map import FeatureMap
+from manifoldstein.engine.scoring import Scoring
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.units import column_scales, rescaled
+from manifoldstein.hypothesis.components import Entry
+from manifoldstein.hypothesis.finding import Finding, Probe
+from manifoldstein.hypothesis.location_result import LocationResult
+from manifoldstein.hypothesis.maps import (
+    MOST_DRAWN,
+    MOST_MAPPED,
+    LocalMass,
+    MappedRows,
+    Maps,
+    TrainingRows,
+    local_width,
+)
+from manifoldstein.hypothesis.question import Question
+from manifoldstein.kernels import Kernel, kernel_length
+from manifoldstein.locations.criteria import Criterion, regularizer
+from manifoldstein.locations.search import ASCENT_ROWS, Training
+from manifoldstein.models.model import Model
+from manifoldstein.nulls.choose import Calibration, draw_beside
+from manifoldstein.nulls.combine import Statistic
+from manifoldstein.nulls.null import Resampled
+from manifoldstein.plots.views import views_of
+from manifoldstein.stein.operators import Order, SteinOperator
+
+DRAWS = 5000
+
+
+def split(
+    question: Question, operator: SteinOperator, kernel: Kernel | None, rng: np.random.Generator
+) -> tuple[Training, Question]:
+    """Half of the rows to train on, and the question about the others."""
+    seed, other, fit, model = int(rng.integers(2**62)), question.other, question.fit, None
+    points, x = question.x.split(seed)
+    points, absorbed = points[:ASCENT_ROWS], None
+    n = len(points)
+    if isinstance(other, Observed):
+        others, other = other.split(seed if question.paired else seed + 1)
+        points = np.concatenate([points, others[:ASCENT_ROWS]])
+    else:
+        model = other
+        if operator.degree == 0:
+            count = max(n, min(4 * n, 2000))
+            points = np.concatenate([points, draw_beside(question.x, model, count, rng).spread(count)])
+        if fit and (statistics := fit.statistics(model, Rows.of(points), has_draws=True)):
+            if fit.other_data:
+                # Training steers towards the error of a fit to other data, whichever of its q ways it lies.
+                fit = replace(fit, error_gain=statistics.count)
+            else:  # the test is of the family, so each half needs no fit but its own
+                absorbed, other = statistics(Rows.of(points)), fit.family.fit_sample(x.sample)
+                fit = replace(fit, rows=len(x.sample))
+    scales = None if kernel is None else kernel.scales
+    if kernel is None and isinstance(operator, Order):
+        found = column_scales(question.manifold, points)
+        scales = None if found is None else tuple(found)
+    data = Scoring(rescaled(question.manifold, scales), operator, model).scored(Rows.of(points))
+    absorbed = np.empty((len(points), 0)) if absorbed is None else absorbed
+    training = Training.of(data, Criterion(n, absorbed, operator.degree == 0, question.paired))
+    return training, replace(question, x=x, other=other, fit=fit)
+
+
+def _mapped(observed: Observed, calibration: Calibration, most: int) -> tuple[Array, MappedRows]:
+    few = observed.thinned(most)
+    labels, rows = few.dependence.labels, few.sample.rows
+    if band := few.dependence.band:
+        labels = np.arange(len(rows)) * max(band.used // 2, constants.LEAST_GROUPS) // len(rows)
+    return rows.points, MappedRows(len(rows), labels, rows.weights, _fit_statistics(rows, calibration))
+
+
+def _fit_statistics(rows: Rows, calibration: Calibration) -> Array | None:
+    if not calibration.statistics or calibration.other_fit:
+        return None
+    return calibration.statistics(rows)[:, : calibration.parameters]
+
+
+def _ranking(
+    manifold: Manifold, names: tuple[str, ...] | None, shares: Array
+) -> tuple[tuple[str, float], ...]:
+    labels = names or [f"x[{', '.join(map(str, index or (0,)))}]" for index in np.ndindex(manifold.shape)]
+    return tuple(
+        (labels[i], float(shares[i] / (shares.sum() or 1))) for i in np.argsort(-shares, kind="stable")
+    )
+
+
+@dataclass(frozen=True)
+class Located:
+    """A test at locations, with nothing left to choose."""
+
+    name: str
+    features: FeatureMap
+    degree: int
+    kernel: Kernel
+    locations: Array
+    training: Training | None = None
+    frequencies: Array | None = None  # of SCF, in the kernel's units, the most telling first
+
+    def _statistic(self, totals: Resampled) -> tuple[Statistic, float]:
+        """Hotelling's statistic, or a Stein operator's plain one; and its ratio to the published one."""
+        if self.degree:  # mFSSD² is a mean over the features, in the kernel's own units
+            return Statistic(totals.along(None)), self.features.width * kernel_length(self.kernel) ** (
+                2 * self.degree
+            )
+        assert totals.covariance is not None
+        root = np.linalg.cholesky(totals.covariance + regularizer(totals.n) * np.eye(self.features.width))
+        return Statistic(totals.along(np.linalg.inv(root).T), whitened=True), 1.0
+
+    def _maps(self, tested: Question, calibration: Calibration, locations: Array) -> Maps:
+        manifold, other = tested.manifold, tested.other
+        if not views_of(manifold, locations):
+            return Maps(locations, self.kernel, [])
+        points, data = _mapped(tested.x, calibration, MOST_MAPPED)
+        others, reference, name = points[:0], None, "model"
+        if isinstance(other, Observed):
+            (others, reference), name = _mapped(other, calibration, MOST_MAPPED), "second sample"
+        elif calibration.draws:
+            draws = Observed(calibration.partition.parts[1][0], Dependence())
+            others, reference = _mapped(draws, calibration, int(np.clip(10 * len(points), 1000, MOST_MAPPED)))
+        views = views_of(manifold, np.concatenate([locations, points, others]), tested.x.sample.names)
+        maps = Maps(locations, self.kernel, views, data, reference, name, tested.paired)
+        if views[0].space == manifold and self.training:
+            few = self.training.thinned(MOST_DRAWN)
+            scored, criterion = few.data, few.criterion
+            rows = TrainingRows(
+                scored.points, scored.scores, scored.operator, criterion.n, criterion.absorbed, tested.paired
+            )
+            maps = replace(maps, training=rows)
+        if views[0].space == manifold and isinstance(other, Model) and other.has_log_density:
+            with np.errstate(all="ignore"):
+                heights = np.nan_to_num(other.log_density_at(maps.nodes(maps.views[0])[0]), nan=-np.inf)
+            maps = replace(maps, contours=np.exp(heights - heights.max()).astype(np.float32))
+        return maps
+
+    def result(self, question: Question, tested: Question, rng: np.random.Generator) -> LocationResult:
+        n, manifold = len(tested.x.sample), tested.manifold
+        draws = max(DRAWS, min(n, constants.DRAWS[0])) if n > DRAWS // 24 else 24 * n
+        draws = tested.draws_for_mean(draws) if tested.need_for_draws(self.degree) else draws
+        calibration = tested.calibrate(draws, self.degree, constants.RESAMPLES // 2, rng)
+        space, pilot = rescaled(manifold, self.kernel.scales), calibration.partition.pilot.points[:2000]
+        mass = LocalMass(
+            space, space.embed(self.locations), local_width(space, pilot, kernel_length(self.kernel))
+        )
+        signed = len(calibration.partition.parts) > 1
+        moments, statistics = calibration.measure(
+            [self.features, mass][: 1 + signed], covariances=not self.degree
+        )
+        (totals,) = calibration.resample(moments[:1], statistics)
+        statistic, unit = self._statistic(totals)
+        z_scores = ratios = None
+        if signed:
+            null, data, reference = mass.excess(calibration, moments[1], statistics)
+            tiny = 1e-12 * (data + reference) + 1e-300
+            order = np.argsort(-np.abs(null[0]), kind="stable")
+            z_scores, ratios, strength = (
+                null[0, order],
+                ((data + tiny) / (reference + tiny))[order],
+                null[0, order] ** 2,
+            )
+        else:
+            strength = totals.strengths(len(self.locations))
+            order = np.argsort(-strength, kind="stable")
+            strength = strength[order]
+        locations, frequencies = manifold.written_like(self.locations[order], question.x.sample.pilot), None
+        if self.frequencies is None:
+            offsets = manifold.uphill(locations, space.embed(locations) - space.embed(pilot).mean(axis=0))
+            shares = strength**2 @ flatten(offsets) ** 2
+        else:
+            ranked = self.frequencies[np.argsort(-totals.strengths(len(self.frequencies)))]
+            shares = manifold.uphill(locations[:1], ranked[:1]).ravel() ** 2
+            frequencies = ranked / (self.kernel.scales or 1)
+        fields = Finding.of([Probe(Entry(self.name, 1, "given", None), statistic)], calibration).fields(
+            question.facts()
+        )
+        fields["null"] = fields["null"] / unit
+        if tested is not question:
+            fields["calibration"] += f"; tested on {n} rows, trained on others"
+        return LocationResult(
+            test=self.name,
+            statistic=float(statistic.values[0] / unit),
+            locations=manifold.unpack(locations),
+            z_scores=z_scores,
+            ratios=ratios,
+            kernel=self.kernel,
+            ranking=_ranking(manifold, question.x.sample.names, shares),
+            frequencies=frequencies,
+            maps=self._maps(tested, calibration, locations),
+            **fields,
+        )
