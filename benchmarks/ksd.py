@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import manifoldstein as ms
 from benchmarks.sweep import models
 from benchmarks.timing import peak_megabytes, seconds, textbook_test
-from scripts.level import median_kernel
+from scripts.studies.level import median_kernel
 from scripts.study import write_table
 
 MODELS = models() | {"S⁹⁹": ms.VonMisesFisher(np.eye(100)[0], 30)}

@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
 from scripts import study
-from scripts.level import pvalue
 from scripts.problems import NORTH, unit
+from scripts.studies.level import pvalue
 
 TURN = Rotation.from_rotvec([0.3, -0.5, 0.8]).as_matrix()
 

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import manifoldstein as ms
-from scripts import papers_slopes as slopes
-from scripts.papers_slopes import KERNEL
+from scripts.studies import papers_slopes as slopes
+from scripts.studies.papers_slopes import KERNEL
 from tests.cases import standard_errors
 
 FLAT, PEAKED = ms.Uniform(ms.Circle()), ms.VonMises(1, 2)

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 import manifoldstein as ms
-from scripts import space_problems as problems
 from scripts.problems import NORTH, unit
-from scripts.space_problems import KillingOperator, RationalKernel
+from scripts.studies import space_problems as problems
+from scripts.studies.space_problems import KillingOperator, RationalKernel
 
 TILTED = ms.VonMisesFisher(unit([1, 2, 2]), 2)
 CASES = problems.cases()

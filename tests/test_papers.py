@@ -4,8 +4,9 @@ import matplotlib.pyplot as plt
 import pytest
 
 import manifoldstein as ms
-from scripts import papers, papers_slopes, study
-from scripts import papers_two_sample as two_sample
+from scripts import study
+from scripts.studies import papers, papers_slopes
+from scripts.studies import papers_two_sample as two_sample
 
 
 def test_the_command_writes_the_series_values_and_a_figure(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
-from scripts import space_problems as problems
+from scripts.studies import space_problems as problems
 from tests.cases import standard_errors
 
 GROUPS = ["C1", "C2", "C3", "C6", "D1", "D2", "D3", "D4", "D6", "T", "O", "I"]

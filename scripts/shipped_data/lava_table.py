@@ -1,6 +1,6 @@
 """Writes the shipped table of palaeomagnetic directions from the McMurdo sites in PyPI's pmagpy (BSD).
 
-pip install --no-deps pmagpy && python -m scripts.make_lava_table
+pip install --no-deps pmagpy && python -m scripts.shipped_data.lava_table
 """
 
 from importlib.metadata import files

@@ -8,9 +8,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import manifoldstein as ms
-from scripts import papers_slopes, papers_two_sample, study
-from scripts.papers_slopes import KERNEL, OPERATORS
+from scripts import study
 from scripts.problems import TWO_SAMPLE
+from scripts.studies import papers_slopes, papers_two_sample
+from scripts.studies.papers_slopes import KERNEL, OPERATORS
 
 
 @dataclass(frozen=True)

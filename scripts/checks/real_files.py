@@ -1,4 +1,4 @@
-"""Run the command on every file of a folder: python -m scripts.real_files FOLDER [NAME=FORM ...]
+"""Run the command on every file of a folder: python -m scripts.checks.real_files FOLDER [NAME=FORM ...]
 
 A file that does not describe itself needs its form, as in quakes.csv=latlon.
 """

@@ -6,7 +6,7 @@ import numpy as np
 
 import manifoldstein as ms
 from scripts import problems, study
-from scripts.level import pvalue
+from scripts.studies.level import pvalue
 
 SPHERE = ms.VonMisesFisher(problems.unit([1, 2, 2]), 5)
 TWO_SAMPLE_TESTS = {

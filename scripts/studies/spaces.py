@@ -3,7 +3,8 @@
 from functools import partial
 
 import manifoldstein as ms
-from scripts import space_problems, study
+from scripts import study
+from scripts.studies import space_problems
 
 BOUNDS = (0.03, 0.07)
 

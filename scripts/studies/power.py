@@ -6,7 +6,7 @@ import numpy as np
 
 import manifoldstein as ms
 from scripts import problems, study
-from scripts.level import median_kernel
+from scripts.studies.level import median_kernel
 
 
 def _formatted(rates):
