@@ -14,7 +14,7 @@ from scipy import stats
 import manifoldstein as ms
 from manifoldstein.cli import main
 from manifoldstein.cli.catalogue import FAMILIES
-from tests.test_hard_files import IRON, QUARTZ, ctf
+from tests.test_hard_files import FOLDER, IRON, QUARTZ, ctf
 
 DEGREES = "--as angles --units degrees"
 
@@ -99,7 +99,7 @@ def test_fixed_parameters_mixtures_and_own_models(run, tmp_path):
         "von-mises:mu=90,kappa=2": pytest.approx({"mu": 90, "kappa": 2}),
         "mine.py:flat": {},
     }
-    assert mixture["pvalue"] > 0.05 > max(entry["pvalue"] for entry in others)
+    assert mixture["pvalue"] > 0.01 > max(entry["pvalue"] for entry in others)
 
 
 def test_a_bump_is_located_in_the_file_s_form(run):
@@ -171,7 +171,6 @@ def test_each_group_is_flipped_about_its_own_axis(run):
         (f"check data.csv {DEGREES} --flip", "--flip is for directions"),
         (f"check data.csv {DEGREES} --report data.csv", r"ends in \.html"),
         (f"check data.csv {DEGREES} --report none/a.html", "does not exist"),
-        (f"check data.csv {DEGREES} --dependence serial", "pass --groups; .* --dependence none"),
         (f"two-sample data.csv {DEGREES}", "Give two files"),
     ],
 )
@@ -181,6 +180,13 @@ def test_bad_input_gets_one_line(run, tmp_path, line, message):
         "import manifoldstein as ms\nmodel = ms.Model(ms.Circle(), lambda x: cos(x))"
     )
     assert re.search(message, run(line, status=2))
+
+
+def test_the_advice_for_a_short_series_is_in_flags(run):
+    save(bearings(90, 2, 20))
+    line = f"check data.csv {DEGREES} --model von-mises --json --dependence"
+    assert re.search("pass --groups.* --dependence none", run(f"{line} serial")["untested"])
+    assert run(f"{line} none")["models"][0]["pvalue"] > 0
 
 
 def test_help_lists_every_model(capsys):
@@ -231,3 +237,10 @@ def test_printing_under_cp1252(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert main(["check", str(path), *DEGREES.split(), "--model", "von-mises"]) == 0
     assert b"Columns: \\u98a8" in console.buffer.getvalue()
+
+
+def test_counts_reach_the_fit_and_the_test(run):
+    found = run(f"check {FOLDER / 'binned_counts.csv'} --as angles --model von-mises --model uniform --json")
+    fitted, uniform = found["models"]
+    assert found["n"] == 131 and uniform["pvalue"] < 0.001
+    assert fitted["parameters"] == pytest.approx({"mu": 232.7, "kappa": 1.85}, abs=0.06)

@@ -128,3 +128,12 @@ def test_pictures_are_in_the_file_s_units_and_need_no_tex(space, expected):
             figure.savefig(io.BytesIO())
             assert not any(text.get_usetex() for text in figure.findobj(Text))
     assert expected <= {text.get_text() for text in figure.findobj(Text)}
+
+
+def test_a_series_that_is_too_short_gets_fits_and_a_picture(capsys):
+    np.savetxt("data.csv", 100 + np.random.default_rng(0).normal(0, 0.02, 300).cumsum().cumsum())
+    flags = ["--as", "angles", "--units", "degrees", "--model", "von-mises", "--report", "out.html"]
+    assert main(["check", "data.csv", *flags]) == 0
+    for text in (capsys.readouterr().out, Page("out.html").text):
+        assert "cannot be tested" in text and "kappa=" in text and "refute" not in text
+    assert [picture.std() > 10 for picture in Page("out.html").pictures()] == [True]

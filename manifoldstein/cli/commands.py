@@ -16,7 +16,7 @@ from manifoldstein.io.data import Data, flipped, flipped_alike, minor_polarity
 from manifoldstein.io.examples import EXAMPLES
 from manifoldstein.io.reading import read_apart, read_together
 from manifoldstein.io.request import Request
-from manifoldstein.report.findings import Difference, Finding, Fit, Refusal, Study, as_text
+from manifoldstein.report.findings import Difference, Finding, Fit, Refusal, Study, Untested, as_text
 from manifoldstein.report.page import check_destination, digests_of, write_page
 from manifoldstein.report.words import printable
 
@@ -57,7 +57,7 @@ def _locate(test: Callable[..., ms.LocationResult], data: Data, other: Any, **op
         return str(error)
 
 
-def _fit(label: str | None, data: Data, models: dict[str, Any], options: Namespace, progress: Any) -> Fit:
+def _fit(label: str | None, data: Data, models: dict[str, Any], options: Namespace, progress: Any) -> Finding:
     shared = {"dependence": options.dependence, "groups": data.groups, "rng": options.seed}
 
     def counted(items: Iterable[Any]) -> Iterator[Any]:
@@ -66,6 +66,8 @@ def _fit(label: str | None, data: Data, models: dict[str, Any], options: Namespa
             progress.update()
 
     table = ms.compare(data, models, progress=counted, **shared)
+    if table.untested:
+        return Untested(label, data, table, table.untested)
     fit = Fit(label, data, table)
     if fit.is_rejected or options.report:
         return replace(fit, where=_locate(ms.fssd_test, data, table.rows[0].model, **shared))

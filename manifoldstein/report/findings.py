@@ -111,6 +111,7 @@ def _ranking_fields(data: Data, ranked: Ranking) -> dict[str, Any]:
             "statistic": row.result.statistic if row.result else None,
             "pvalue": row.result.pvalue if row.result else None,
             "discrepancy": row.discrepancy,
+            "notes": [in_flags(note) for note in row.result.notes] if row.result else [],
         }
         for row in ranked.rows
     ]
@@ -120,7 +121,15 @@ def _ranking_fields(data: Data, ranked: Ranking) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Fit(Finding):
-    ranked: Ranking
+    ranked: Ranking  # in which every model was tested
+
+    @property
+    def results(self) -> dict[str, KernelResult]:
+        return {row.name: row.result for row in self.ranked.rows if row.result}
+
+    @property
+    def best(self) -> KernelResult:
+        return self.results[self.ranked.rows[0].name]
 
     @property
     def question(self) -> str:
@@ -128,19 +137,17 @@ class Fit(Finding):
 
     @property
     def is_rejected(self) -> bool:
-        return bool(self.ranked.rows[0].result.pvalue <= LEVEL)
+        return bool(self.best.pvalue <= LEVEL)
 
     def verdict(self) -> str:
         rows = self.ranked.rows
-        best = f"{rows[0].name} (p = {pvalue_text(rows[0].result.pvalue)})"
-        kept = [row.name for row in rows if row.result.pvalue > LEVEL]
+        best = f"{rows[0].name} (p = {pvalue_text(self.best.pvalue)})"
+        kept = [row.name for row in rows if self.results[row.name].pvalue > LEVEL]
         if not kept:
             every = f"{'both' if len(rows) == 2 else f'all {len(rows)}'} models. The closest is " * (
                 len(rows) > 1
             )
-            return (
-                f"The data refute {every}{best}. The size of its misfit is {rows[0].result.effect}, {SIZES}."
-            )
+            return f"The data refute {every}{best}. The size of its misfit is {self.best.effect}, {SIZES}."
         refuted = [row.name for row in rows if row.name not in kept]
         return (
             f"The data do not refute {listed(kept, 'or') if len(rows) > 1 else best}. "
@@ -153,8 +160,8 @@ class Fit(Finding):
         return [
             {
                 "model": row.name,
-                "p-value": pvalue_text(row.result.pvalue),
-                "at 5%": "refuted" if row.result.pvalue <= LEVEL else "not refuted",
+                "p-value": pvalue_text(self.results[row.name].pvalue),
+                "at 5%": "refuted" if self.results[row.name].pvalue <= LEVEL else "not refuted",
                 "discrepancy": f"{row.discrepancy:.3g}",
                 "parameters": parameters_text(self.data.parameters(row.model)),
             }
@@ -168,7 +175,11 @@ class Fit(Finding):
             sure = "" if closer.pvalue <= LEVEL else "not "
             lines.append(f"{closer.name} is {sure}clearly the closer one (p = {pvalue_text(closer.pvalue)}).")
         lines += [f"{name} was not tested. {in_flags(cause)}" for name, cause in self.ranked.skipped.items()]
-        return [*lines, f"Calibration for {best.name}: {best.result.calibration}."]
+        return [
+            *lines,
+            f"Calibration for {best.name}: {self.best.calibration}.",
+            *map(in_flags, self.best.notes),
+        ]
 
     def places(self) -> list[str]:
         return self._places("too many points", "too few points")
@@ -179,7 +190,7 @@ class Fit(Finding):
 
 @dataclass(frozen=True)
 class Untested(Finding):
-    """Models that were fitted and ranked, on rows that allow no test."""
+    """Models that were fitted and ranked, on rows that allow no test of some or all of them."""
 
     ranked: Ranking
     cause: str
@@ -189,12 +200,15 @@ class Untested(Finding):
         return f"The data and {self.ranked.rows[0].name}"
 
     def verdict(self) -> str:
-        return f"The models were fitted, but cannot be tested. {in_flags(self.cause)}"
+        names = [row.name for row in self.ranked.rows if not row.result]
+        which = "they" if len(names) == len(self.ranked.rows) else listed(names, "and")
+        return f"The models were fitted and ranked, but {which} cannot be tested. {in_flags(self.cause)}"
 
     def table(self) -> list[dict[str, str]]:
         return [
             {
                 "model": row.name,
+                "p-value": pvalue_text(row.result.pvalue) if row.result else "cannot be tested",
                 "discrepancy": f"{row.discrepancy:.3g}",
                 "parameters": parameters_text(self.data.parameters(row.model)),
             }
@@ -236,6 +250,7 @@ class Difference(Finding):
             f"Second: {self.names[1]}, {len(self.other)} rows.{pairs}",
             f"Size of the difference: {self.result.effect}, {SIZES}.",
             f"Calibration of the {self.result.test}: {self.result.calibration}.",
+            *map(in_flags, self.result.notes),
         ]
 
     def places(self) -> list[str]:
@@ -248,6 +263,7 @@ class Difference(Finding):
             "samples": self.names,
             "statistic": self.result.statistic,
             "pvalue": self.result.pvalue,
+            "notes": [in_flags(note) for note in self.result.notes],
         }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 FLAGS = {
     r"dependence='(\w+)'": r"--dependence \1",
-    r"\bgroups=": "--groups",
+    r"\b(groups|resolution|counts|weights)=": r"--\1",
     r" ksd_test and mmd_test do not split\.": "",
 }
 
