@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy import stats
 from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
@@ -92,11 +93,28 @@ def cases():
     }
 
 
+def slow_cases():
+    """Those whose fits are too slow for the tests that run on every case."""
+    states = [ms.Independent(ms.VonMises(3, 1), stats.gamma(1.5, scale=20))]
+    states.append(ms.Independent(ms.VonMises(0, 4), stats.gamma(4, scale=60)))
+    return {
+        "FibreTexture, crystal axis held": (
+            ms.FibreTexture([1, 1, 1], NORTH, 30, "O"),
+            ms.FibreTexture.family(symmetry="O", crystal_axis=[1, 1, 1]),
+        ),
+        "mixture of two: turn and gamma step": (
+            ms.Mixture(states, [0.6, 0.4]),
+            ms.Mixture.of(ms.Independent.of(ms.VonMises, stats.gamma), 2),
+        ),
+    }
+
+
 def family_level(run):
     def trial(model, family, rng):
         return pvalue(model.sample(200, rng), family, "given", rng)
 
-    rows = [[name, run.level(name, partial(trial, *case), (0.03, 0.07))] for name, case in cases().items()]
+    everything = cases() | slow_cases()
+    rows = [[name, run.level(name, partial(trial, *case), (0.03, 0.07))] for name, case in everything.items()]
     return ["family", "level"], rows
 
 

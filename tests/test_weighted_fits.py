@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import manifoldstein as ms
-from manifoldstein.data.sample import Sample
 from manifoldstein.models.family import as_family
 from scripts.families import TURN, cases
 from scripts.problems import NORTH
@@ -43,9 +42,18 @@ def test_whole_number_weights_give_the_fit_to_the_rows_written_out(name):
     points = manifold.pack(model.sample(150, rng=1))
     first = manifold.embed(points)[:, 0]
     counts = np.random.default_rng(2).integers(3, size=150) + 2 * (first > np.median(first))
-    weighted = family.fit_sample(Sample(manifold, points, weights=counts / counts.mean()))
+    weighted = family.fit(manifold.unpack(points), weights=counts)
     written_out = family.fit(manifold.unpack(np.repeat(points, counts, axis=0)))
     plain = family.fit(manifold.unpack(points))
     expected = written_out.log_density_at(points)
     assert_allclose(np.diff(weighted.log_density_at(points)), np.diff(expected), atol=0.01)
     assert np.abs(np.diff(plain.log_density_at(points) - expected)).max() > 0.05
+
+
+@pytest.mark.parametrize("kind", [ms.VonMisesFisher, ms.Kent])
+@pytest.mark.parametrize("keyword", ["weights", "counts"])
+def test_a_class_s_fit_takes_weights_or_counts_for_rows_in_pieces(kind, keyword):
+    x = ms.Kent(NORTH, 8, 2, [1, 0, 0]).sample(31_000, rng=3)
+    counts = 1 + (x[:, 0] > 0)
+    found, expected = kind.fit(x, **{keyword: counts}), kind.fit(np.repeat(x, counts, axis=0))
+    assert_allclose(found.log_density(x[:50]), expected.log_density(x[:50]), atol=1e-4)

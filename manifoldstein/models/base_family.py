@@ -86,9 +86,25 @@ class ModelFamily(ABC):
         """Whether this member's `log_normalizer` is exact and quick, as a likelihood needs."""
         return False
 
-    def fit(self, x: Any) -> Model:
-        """The member that fits `x` best. Tests know that it was fitted, and allow for it."""
-        return self.fit_sample(Sample.of(x, self.manifold_for(x), least=2))
+    def fit(self, x: Any, *, weights: Any = None, counts: Any = None) -> Model:
+        """The member that fits `x` best. Tests know that it was fitted, and allow for it.
+
+        Parameters
+        ----------
+        x : array_like
+            The sample, one point a row.
+        weights : array_like, shape (n,), optional
+            How much each row counts, as for importance weights or areas. Only their ratios matter.
+        counts : array_like, shape (n,), optional
+            How often each row was seen. The fit is that to the rows written out.
+
+        Examples
+        --------
+        >>> import manifoldstein as ms
+        >>> ms.Normal.family(cov=1).fit([0.0, 4.0], counts=[3, 1]).mean.tolist()
+        [1.0]
+        """
+        return self.fit_sample(Sample.of(x, self.manifold_for(x), least=2, weights=weights, counts=counts))
 
     def fit_sample(self, sample: Sample) -> Model:
         model = self.estimate(sample)

@@ -52,9 +52,31 @@ class BuiltIn(Model, ABC):
         return BuiltInFamily(cls, manifold, fixed)
 
     @classmethod
-    def fit(cls, x: Any, *, manifold: Any = None, **fixed: Any) -> Self:
-        """Short for ``family(**fixed).fit(x)``."""
-        return cast(Self, cls.family(manifold=manifold, **fixed).fit(x))
+    def fit(
+        cls, x: Any, *, manifold: Any = None, weights: Any = None, counts: Any = None, **fixed: Any
+    ) -> Self:
+        """The model of this class that fits `x` best. Tests know that it was fitted, and allow for it.
+
+        Parameters
+        ----------
+        x : array_like
+            The sample, one point a row.
+        manifold : Manifold, optional
+            By default it follows from the shape of the data.
+        weights : array_like, shape (n,), optional
+            How much each row counts, as for importance weights or areas. Only their ratios matter.
+        counts : array_like, shape (n,), optional
+            How often each row was seen. The fit is that to the rows written out.
+        **fixed
+            Values at which to hold some of the parameters.
+
+        Examples
+        --------
+        >>> import manifoldstein as ms
+        >>> ms.Normal.fit([0.0, 4.0], counts=[3, 1])
+        Normal(mean=[1], cov=[[3]])
+        """
+        return cast(Self, cls.family(manifold=manifold, **fixed).fit(x, weights=weights, counts=counts))
 
     @classmethod
     def per_row(cls, *arguments: Any, **parameters: Any) -> PerRow:
