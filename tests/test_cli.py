@@ -183,10 +183,10 @@ def test_bad_input_gets_one_line(run, tmp_path, line, message):
 
 
 def test_the_advice_for_a_short_series_is_in_flags(run):
-    save(bearings(90, 2, 20))
-    line = f"check data.csv {DEGREES} --model von-mises --json --dependence"
-    assert re.search("pass --groups.* --dependence none", run(f"{line} serial")["untested"])
-    assert run(f"{line} none")["models"][0]["pvalue"] > 0
+    save(100 + np.random.default_rng(0).normal(0, 0.02, 300).cumsum().cumsum())
+    line = f"check data.csv {DEGREES} --model von-mises --json"
+    assert re.search("pass --groups.* --dependence none", run(line)["untested"])
+    assert run(f"{line} --dependence none")["models"][0]["pvalue"] > 0
 
 
 def test_help_lists_every_model(capsys):
