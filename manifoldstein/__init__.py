@@ -20,6 +20,8 @@ from manifoldstein.hypothesis.ksd import ksd_test
 from manifoldstein.hypothesis.location_result import LocationResult
 from manifoldstein.hypothesis.location_tests import fssd_test, me_test, scf_test
 from manifoldstein.hypothesis.minimum_ksd import MinimumKSD
+from manifoldstein.hypothesis.misfit import misfit_map
+from manifoldstein.hypothesis.misfit_result import MisfitMap, MisfitRegion
 from manifoldstein.hypothesis.mmd import mmd_test
 from manifoldstein.hypothesis.power_bound import me_power_bound
 from manifoldstein.hypothesis.ranking import Ranking, compare
@@ -90,6 +92,8 @@ __all__ = [
     "MatrixBingham",
     "MatrixFisher",
     "MinimumKSD",
+    "MisfitMap",
+    "MisfitRegion",
     "Mixture",
     "Model",
     "MultivariateVonMises",
@@ -131,6 +135,7 @@ __all__ = [
     "load_wind",
     "me_power_bound",
     "me_test",
+    "misfit_map",
     "mmd_test",
     "power",
     "read",

@@ -50,3 +50,9 @@ PAIRS_SHARE = 0.1  # of the chance to reject, for close neighbours or for scatte
 NEIGHBOUR_ROWS = 300, 2000  # the least that have the neighbours' check, and the most that it uses
 NEIGHBOURS = 10
 IMPOSSIBLE_SHARE = 0.05  # of the chance to reject, for the least likely row
+
+# The map of the misfit (maps.py).
+MAP_CENTRES = 400, 2500  # the least and the most; between them there are 1.5 a row
+BALLS_A_POINT = 12  # at each scale, about how many balls hold any one point
+LEAST_CENTRES_A_BALL = 2
+MAP_DRAWS = 6000, 100_000  # the least, and the most unless the rows are a third as many

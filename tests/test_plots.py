@@ -29,7 +29,7 @@ def test_each_manifold_has_its_panels_or_bars(name):
     model = all_models(30)[name]
     result = pickle.loads(pickle.dumps(ms.fssd_test(model.sample(40, rng=0), model, rng=0)))
     ax = rendered(result.plot())
-    assert len(ax.child_axes) == (PANELS[name] + 1 if name in PANELS else 0)
+    assert len(ax.child_axes) == PANELS.get(name, 0)
     assert name in PANELS or len(ax.patches) == min(15, len(result.ranking))
 
 

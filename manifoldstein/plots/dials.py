@@ -25,7 +25,7 @@ def in_units(ax: "Axes", form: Form) -> "Axes":
         mark.set_text(f"{index % 4 * form.turn / 4:.4g}{symbol}")
     for axis in ax.findobj(Axis):
         if axis.get_gid() == TORUS_AXIS:
-            axis.set_major_formatter(lambda degrees, _: f"{degrees / 360 * form.turn:.3g}")
+            axis.set_major_formatter(lambda degrees, _: f"{degrees % 360 / 360 * form.turn:.3g}")
             name = axis.get_label_text().removesuffix(" (°)")
             axis.label.set_text(f"{name} ({symbol.strip()})" if symbol else name)
     return ax

@@ -7,7 +7,7 @@ import numpy as np
 from manifoldstein.arrays import Array, Function
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.plots.panels import Panel
-from manifoldstein.plots.views import DRAWN_WHOLE, nodes_of, views_of
+from manifoldstein.plots.views import DRAWN_WHOLE, nodes_of, singly, views_of
 
 
 def overview(
@@ -16,7 +16,7 @@ def overview(
     """A panel for each view. The density is drawn where the view is the whole manifold."""
     panels = []
     for view in views_of(manifold, points, names):
-        shown = replace(view, points=view.points.reshape(-1, *view.space.shape))  # a crystal has many poles
+        shown = replace(view, points=singly(view.space, view.points))
         nodes, density = nodes_of(shown.space, shown.points)[0], None
         if log_density and manifold in DRAWN_WHOLE:
             heights = log_density(nodes)

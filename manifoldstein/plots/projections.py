@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, normalize
-from manifoldstein.geometry.torus import wrap
+from manifoldstein.geometry.torus import Torus, wrap
 from manifoldstein.plots.dials import QUARTER, TORUS_AXIS
-from manifoldstein.plots.views import frame_about
+from manifoldstein.plots.views import View, frame_about
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,6 +61,16 @@ def stereonet(ax: "Axes", down: bool) -> Function:
     return project
 
 
+def pole_figure(ax: "Axes") -> Function:
+    """An equal-area net of axes in the sample's frame, with X to the right, Y up and Z towards the reader."""
+    bare_frame(ax, np.sqrt(2) * np.column_stack([np.sin(RIM), np.cos(RIM)]), 1.17)
+    _grid_line(ax, np.sqrt(2) * np.array([[-1, 0], [1, 0]]))
+    _grid_line(ax, np.sqrt(2) * np.array([[0, -1], [0, 1]]))
+    for name, place in {"X": (1.55, 0), "Y": (0, 1.55), "Z": (0.09, 0.09)}.items():
+        _label(ax, place, name)
+    return _lambert
+
+
 def world_map(ax: "Axes") -> Function:
     """Hammer's equal-area map of the whole sphere."""
 
@@ -94,19 +104,26 @@ def cap_map(ax: "Axes", nodes: Array) -> Function:
     return lambda points: _lambert(points @ frame.T)
 
 
-def square(ax: "Axes", nodes: Array, labels: tuple[str, ...], angles: bool) -> Function:
+def square(ax: "Axes", nodes: Array, data: View) -> Function:
     """The plane, or the torus in degrees, over the range of the nodes."""
+    from matplotlib.ticker import MultipleLocator
+
+    angles = isinstance(data.space, Torus)
     middle = (nodes[0] + nodes[-1]) / 2
     unit, names = (180 / np.pi, ("angle 1", "angle 2")) if angles else (1, ("x[0]", "x[1]"))
     ax.set(xlim=unit * nodes[[0, -1], 0], ylim=unit * nodes[[0, -1], 1], box_aspect=1)
-    across, up = (name + " (°)" * angles for name in labels or names)
+    across, up = (name + " (°)" * angles for name in data.labels or names)
     ax.set_xlabel(across, parse_math=False)
     ax.set_ylabel(up, parse_math=False)
     if not angles:
         return lambda points: points
-    ax.xaxis.set_gid(TORUS_AXIS)
-    ax.yaxis.set_gid(TORUS_AXIS)
-    if np.ptp(nodes) > 6:
-        ticks = np.linspace(*ax.get_xlim(), 5)
-        ax.set(xticks=ticks, yticks=ticks)
-    return lambda points: np.degrees(points if points is nodes else middle + wrap(points - middle))
+    first = -180 if data.points.min() < 0 else 0  # ticks are written as the data are
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_gid(TORUS_AXIS)
+        axis.set_major_formatter(lambda degrees, _: f"{first + (degrees - first) % 360:.6g}")
+        if np.ptp(nodes[:, 0]) > 6:
+            axis.set_major_locator(MultipleLocator(90))
+    # Nodes on opposite edges stay there.
+    return lambda points: np.degrees(
+        np.where(np.abs(points - middle) <= np.pi + 1e-9, points, middle + wrap(points - middle))
+    )

@@ -1,6 +1,6 @@
 """The low-dimensional views in which a manifold is drawn, and the nodes on which they are mapped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,14 @@ from manifoldstein.geometry.torus import Circle, Torus, wrap
 SPHERE_NODES = 2000
 GRID_SIDE = 44
 LINE_NODES = 180
+FINER = 3  # along each axis, for the outlines of small regions
+MOST_DRAWN = 1500
 DRAWN_WHOLE = (Circle(), Torus(2), Sphere(2), Projective(2), Euclidean(1), Euclidean(2))
+
+
+def singly(space: Manifold, points: Array) -> Array:
+    """One point a row, though a view may have several."""
+    return points.reshape(-1, *space.shape)
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,12 @@ class View:
     points: Array  # in a pole figure (n, m, 3): a crystal has m equivalent poles
     title: str = ""
     labels: tuple[str, ...] = ()
+    is_pole_figure: bool = False
+
+    def drawn(self) -> "View":
+        """No more points than can be told apart, one a row."""
+        most = MOST_DRAWN * 2 // (1 + self.points[0].size // int(np.prod(self.space.shape)))
+        return replace(self, points=singly(self.space, self.points[:: 1 + len(self.points) // most]))
 
 
 def _pole_figures(manifold: Orientations, points: Array) -> list[View]:
@@ -36,9 +49,8 @@ def _pole_figures(manifold: Orientations, points: Array) -> list[View]:
     for name, orbit in zip("zxy", manifold.group.transpose(2, 0, 1)[[2, 0, 1]], strict=True):
         poles = orbit[~np.tril(np.abs(orbit @ orbit.T) > 0.999, -1).any(axis=1)]
         if not (np.abs(seen @ poles[0]) > 0.999).any():
-            views.append(
-                View(Projective(2), poles @ points.swapaxes(1, 2), f"poles of the crystal's {name} axis")
-            )
+            title = f"poles of the crystal's {name} axis"
+            views.append(View(Projective(2), poles @ points.swapaxes(1, 2), title, is_pole_figure=True))
         seen = np.vstack([seen, poles])
     return views
 
@@ -82,13 +94,24 @@ def frame_about(centre: Array) -> Array:
     return np.array([east, np.cross(centre, east), centre])
 
 
-def _cap(centre: Array, radius: float) -> tuple[Array, float]:
+def _cap(centre: Array, radius: float, count: int = SPHERE_NODES) -> tuple[Array, float]:
     """A Fibonacci lattice on a cap, and its spacing."""
-    depth, index = 1 - np.cos(radius), np.arange(SPHERE_NODES) + 0.5
-    height, turn = 1 - depth * index / SPHERE_NODES, np.pi * (3 - np.sqrt(5)) * index
+    depth, index = 1 - np.cos(radius), np.arange(count) + 0.5
+    height, turn = 1 - depth * index / count, np.pi * (3 - np.sqrt(5)) * index
     ring = np.sqrt(1 - height**2)
     local = np.column_stack([ring * np.cos(turn), ring * np.sin(turn), height])
-    return local @ frame_about(centre), float(np.sqrt(2 * np.pi * depth / SPHERE_NODES))
+    return local @ frame_about(centre), float(np.sqrt(2 * np.pi * depth / count))
+
+
+def _seams(angles: Array) -> Array:
+    """Where to cut each axis of a torus: at the multiple of 15° with the fewest points about it."""
+    cuts = np.radians(np.arange(-180, 180, 15))
+    crowding = np.exp(6 * np.cos(angles[:2000, :, None] - cuts)).sum(axis=0)
+    return np.asarray(cuts[crowding.argmin(axis=1)])
+
+
+def _grid(low: Array, high: Array, count: int) -> Array:
+    return np.stack(np.meshgrid(*np.linspace(low, high, count).T), axis=-1).reshape(-1, len(low))
 
 
 def nodes_of(space: Manifold, points: Array) -> tuple[Array, float]:
@@ -110,12 +133,17 @@ def nodes_of(space: Manifold, points: Array) -> tuple[Array, float]:
     if isinstance(space, Torus):
         centre = np.angle(np.exp(1j * points).mean(axis=0))
         reach = 1.15 * np.abs(wrap(points - centre)).max() + 1e-3
-        start = -np.pi if points.min() < 0 else 0.0
-        low, high = (
-            (centre - reach, centre + reach)
-            if reach < 1.6
-            else np.full((2, 2), [[start], [start + 2 * np.pi]])
-        )
+        seams = _seams(points)
+        low, high = (centre - reach, centre + reach) if reach < 1.6 else (seams, seams + 2 * np.pi)
     count = GRID_SIDE if space.dim == 2 else LINE_NODES
-    axes = np.linspace(low, high, count).T
-    return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, space.dim), float((high - low).max() / count)
+    return _grid(low, high, count), float((high - low).max() / count)
+
+
+def finer(space: Manifold, nodes: Array) -> Array:
+    """More nodes over the same region."""
+    if isinstance(space, Circle):
+        return np.linspace(0, 2 * np.pi, FINER * len(nodes), endpoint=False)
+    if isinstance(space, Sphere | Projective):
+        centre = normalize(nodes.mean(axis=0))
+        return _cap(centre, np.arccos(np.clip(nodes @ centre, -1, 1)).max(), FINER**2 * len(nodes))[0]
+    return _grid(nodes[0], nodes[-1], FINER * (GRID_SIDE if space.dim == 2 else LINE_NODES))
