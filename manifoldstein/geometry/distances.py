@@ -61,7 +61,7 @@ class _Turn(_Arc):
         traces = np.full((len(x), len(y)), -np.inf)
         for turn in self.manifold.group if isinstance(self.manifold, Orientations) else [np.eye(size)]:
             np.maximum(traces, points @ flatten(y @ turn).T, out=traces)
-        return np.subtract(size, traces, out=traces)
+        return np.asarray(size - traces)
 
 
 class _Wrapped(Distance):

@@ -159,12 +159,10 @@ def _frame(ax: "Axes", panel: Panel, stereonet: bool) -> tuple[Function, Functio
     if isinstance(space, Sphere) and stereonet:
         down = bool(np.median(panel.data.points[:, 2]) >= 0)
         return projections.stereonet(ax, down), lambda points: (points[:, 2] >= 0) == down
-    if isinstance(space, Projective):
-        net = projections.pole_figure(ax) if panel.data.is_pole_figure else projections.stereonet(ax, True)
-
-        def project(points: Array) -> Array:
-            return net(np.where(points[:, 2:] < 0, -points, points))
-
+    if panel.data.is_pole_figure:
+        project = projections.upwards(projections.pole_figure(ax))
+    elif isinstance(space, Projective):
+        project = projections.upwards(projections.stereonet(ax, down=True))
     elif isinstance(space, Sphere):
         whole = np.linalg.norm(panel.nodes.mean(axis=0)) < 0.1
         project = projections.world_map(ax) if whole else projections.cap_map(ax, panel.nodes)

@@ -71,6 +71,11 @@ def pole_figure(ax: "Axes") -> Function:
     return _lambert
 
 
+def upwards(net: Function) -> Function:
+    """A net for axes, each of which is drawn by its end with z ≥ 0."""
+    return lambda points: net(np.where(points[:, 2:] < 0, -points, points))
+
+
 def world_map(ax: "Axes") -> Function:
     """Hammer's equal-area map of the whole sphere."""
 
