@@ -26,6 +26,7 @@ from manifoldstein.hypothesis.mmd import mmd_test
 from manifoldstein.hypothesis.power_bound import me_power_bound
 from manifoldstein.hypothesis.ranking import Ranking, compare
 from manifoldstein.hypothesis.results import KernelResult
+from manifoldstein.hypothesis.row_result import RowResult
 from manifoldstein.io import Data, from_points, load_lavas, load_wind, read, to_points
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
 from manifoldstein.migration import load
@@ -104,6 +105,7 @@ __all__ = [
     "Ranking",
     "Region",
     "Regression",
+    "RowResult",
     "SPDMatrices",
     "SamplingError",
     "SineSkewedVonMises",

@@ -56,3 +56,13 @@ MAP_CENTRES = 400, 2500  # the least and the most; between them there are 1.5 a 
 BALLS_A_POINT = 12  # at each scale, about how many balls hold any one point
 LEAST_CENTRES_A_BALL = 2
 MAP_DRAWS = 6000, 100_000  # the least, and the most unless the rows are a third as many
+
+# A law for each row (per_row.py). A depth is a drop of the log density, in a normal law's standard deviations.
+ROW_CANDIDATES = 4, 64  # a row and its rivals: the least and the most
+ROW_DRAWS = 64_000  # candidates of all rows together, from a built-in law in few dimensions
+ROW_SLOTS = 50
+ROW_RESAMPLES = 1999
+OUTLYING_DEPTH, FARTHEST_DEPTH = 5.0, 15.0
+MOST_RESIDUAL_COLUMNS = 12
+MOST_CONTEXT_COLUMNS = 8
+CONTEXT_LANDMARKS = 20

@@ -114,3 +114,22 @@ def test_a_jax_network_is_traced_once(jax):
     model = ms.Model.of(network, ms.Circle())
     assert ms.ksd_test(model.sample(500, rng=0), model, rng=0).pvalue > 0.001
     assert len(set(shapes)) == 1 and len(shapes) <= 2
+
+
+def test_a_padded_density_with_a_sampler_is_evaluated_little(jax):
+    law, sizes = ms.VonMisesFisher([0, 0, 1], 100), []
+
+    def log_density(x):
+        sizes.append(len(x))
+        return 100 * jax.numpy.asarray(x)[:, 2]
+
+    ms.ksd_test(law.sample(500, rng=0), ms.Model(law.manifold, log_density, sampler=law.sample), rng=0)
+    assert sum(sizes) <= 20_000 and len(set(sizes)) == 1
+
+
+def test_batches_are_tested_row_by_row(torch, numpyro):
+    mu = torch.linspace(-3, 3, 200, requires_grad=True)
+    x = torch.tensor(ms.VonMises.per_row(mu, 30).sample(rng=0))
+    for law in torch.distributions.VonMises(mu, 30.0), numpyro.VonMises(mu.detach().numpy(), 30.0):
+        assert ms.ksd_test(x, law, given=mu, rng=0).pvalue > 0.001
+        assert ms.ksd_test(x + 0.1, law, rng=0).kind == "bias"

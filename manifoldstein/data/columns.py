@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten, require_finite
+from manifoldstein.tensors import plain
 
 
 def _numbers(values: Any, name: str, n: int) -> Array:
     try:
-        array: Array = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+        array: Array = np.ma.filled(np.ma.asarray(plain(values), dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers: {error}") from None
     if array.shape[:1] != (n,):
@@ -61,7 +62,7 @@ def checked_given(given: Any, n: int) -> tuple[Array, tuple[str, ...]]:
 
 def group_numbers(groups: Any, n: int) -> Array:
     """0, 1, ... for each row's label, or for its row of labels."""
-    labels = np.asarray(groups)
+    labels = np.asarray(plain(groups))
     if labels.ndim not in (1, 2) or len(labels) != n:
         raise ValueError(f"groups must hold one label for each of the {n} rows, not shape {labels.shape}.")
     if labels.ndim == 1 and labels.dtype.kind in "biu":

@@ -47,6 +47,8 @@ class Observed:
         if sample.counted and (groups is not None or stated.dependence == "serial"):
             raise ValueError("Rows with counts are independent: drop groups or dependence.")
         dependence, notes, kept = "none" if sample.counted else stated.dependence, [], None
+        if sample.chains:
+            notes.append(f"The sample was read as {sample.chains[0]} × {sample.chains[1]} (chain, draw).")
         recording = find_recording(sample, stated.resolution, stated.rounding)
         if recording and recording.bias > constants.NEGLIGIBLE_BIAS:
             floor = isinstance(recording, Grid) and recording.rounding == "floor"

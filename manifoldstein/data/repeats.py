@@ -16,10 +16,15 @@ def _keys(values: Array) -> Array:
     return np.asarray(np.ascontiguousarray(values).view(np.uint64) @ factors)
 
 
+def point_keys(points: Array) -> Array:
+    """One whole number for each point, which only equal points share."""
+    bits = np.add(points.reshape(len(points), -1), 0.0, order="C").view(np.uint64)  # -0.0 becomes 0.0
+    return _keys(bits ^ (bits >> np.uint64(32)))
+
+
 def distinct_rows(points: Array) -> tuple[Array, Array, Array]:
     """The first of each set of equal rows, in order; each row's set; and the size of each set."""
-    bits = np.add(points.reshape(len(points), -1), 0.0, order="C").view(np.uint64)  # -0.0 becomes 0.0
-    keys = _keys(bits ^ (bits >> np.uint64(32)))
+    keys = point_keys(points)
     ordered = np.sort(keys)
     if not (ordered[1:] == ordered[:-1]).any():
         return np.arange(len(keys)), np.arange(len(keys)), np.ones(len(keys), dtype=int)

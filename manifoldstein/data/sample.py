@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, by_columns, spread_rows
+from manifoldstein.data.chains import LEAST_GROUPED, chains_in, joined_chains
 from manifoldstein.data.columns import checked_counts, checked_given, checked_weights
 from manifoldstein.data.pieces import Pieces, Result, is_dask, leaves, rows_of
 from manifoldstein.data.rows import Rows
@@ -86,6 +87,8 @@ class Sample:
     given_names: tuple[str, ...] = ()
     notation: Any = None  # how a file wrote the points
     counted: bool = False  # whether the rows were written out from a table of counts
+    counts: Array | None = None  # that table's
+    chains: tuple[int, int] | None = None  # how many, and of what length, if it came as (chain, draw, ...)
     _profile: Array | None = field(default=None, repr=False)
 
     @classmethod
@@ -106,6 +109,11 @@ class Sample:
             weights = x.weights if weights is None else weights
             counts = x.counts if counts is None else counts
             x, given = x.points, x.given if given is None else given
+        if chains := chains_in(x, manifold):
+            x, known["chains"] = joined_chains(x), chains
+            weights = joined_chains(weights) if np.shape(weights) == chains else weights
+            if chains[0] >= LEAST_GROUPED:
+                known["groups"] = np.repeat(np.arange(chains[0]), chains[1])
         source = x
         if (n := _stored_rows(x)) <= MOST_HELD or counts is not None:
             source = manifold.pack(rows_of(x, 0, n) if n else x)
@@ -118,7 +126,8 @@ class Sample:
         if counts is not None:
             if weights is not None or known.get("groups") is not None:
                 raise ValueError("Rows with counts are independent and count alike: drop weights or groups.")
-            numbers = np.repeat(np.arange(n), checked_counts(counts, n, MOST_GATHERED // source[:1].size))
+            known["counts"] = checked_counts(counts, n, MOST_GATHERED // source[:1].size)
+            numbers = np.repeat(np.arange(n), known["counts"])
             source, n, known["counted"] = manifold.check(source)[numbers], len(numbers), True
             known["given"] = None if given is None else known["given"][numbers]
         if n < least:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.data.repeats import point_keys
 from manifoldstein.data.rows import Rows
 from manifoldstein.engine.feature_map import FeatureMap
 from manifoldstein.models.model import Model
+from manifoldstein.threads import holds_users_code
 
 SPREAD, TAIL, EXTREMES = range(3)  # the columns
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Heights:
     """Maps rows to the model's log density."""
 
@@ -23,6 +25,28 @@ class Heights:
             return np.nan_to_num(self.model.log_density_at(rows.points), nan=-1e300, neginf=-1e300)
 
 
+@dataclass(frozen=True, eq=False)
+class Remembered:
+    """The same, without asking a costly density again at the points of the pilot."""
+
+    heights: Heights
+    keys: Array  # rising
+    values: Array
+
+    @classmethod
+    def of(cls, heights: Heights, pilot: Rows) -> "Remembered":
+        keys, firsts = np.unique(point_keys(pilot.points), return_index=True)
+        return cls(heights, keys, pilot.once(heights)[firsts])
+
+    def __call__(self, rows: Rows) -> Array:
+        keys = point_keys(rows.points)
+        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        values, new = self.values[places], self.keys[places] != keys
+        if new.any():
+            values[new] = self.heights(rows.take(new))
+        return np.asarray(values)
+
+
 @dataclass(frozen=True)
 class Depth(FeatureMap):
     """Stand-ins for a row's rank u by density: u, log²u and (2u - 1)².
@@ -30,7 +54,7 @@ class Depth(FeatureMap):
     They are smooth in the point, which ranks are not, so that rounding does not disturb them.
     """
 
-    heights: Heights
+    heights: Heights | Remembered
     mean: float  # of the log density under the model
     spread: float
     skew: float  # 0 if the log density is normal, as in high dimensions, and 1 if it is exponential
@@ -45,7 +69,8 @@ class Depth(FeatureMap):
         mean, spread = float(values.mean()), float(values.std())
         if not spread > 1e-6:
             return None
-        return cls(heights, mean, spread, float(np.clip(spread / (values.max() - mean), 0.01, 1)))
+        known = Remembered.of(heights, pilot) if holds_users_code(heights) else heights
+        return cls(known, mean, spread, float(np.clip(spread / (values.max() - mean), 0.01, 1)))
 
     def __call__(self, rows: Rows) -> Array:
         drop = ((self.mean - rows.once(self.heights)) / self.spread).clip(-10, 30).astype(np.float32)

@@ -7,6 +7,7 @@ from typing import Any
 from manifoldstein import constants
 from manifoldstein.arrays import Seed
 from manifoldstein.data.observed import Stated
+from manifoldstein.data.sample import Sample
 from manifoldstein.engine.moments import narrowed
 from manifoldstein.engine.scoring import Scoring
 from manifoldstein.geometry.units import rescaled
@@ -25,7 +26,10 @@ from manifoldstein.hypothesis.finding import Finding, Probe
 from manifoldstein.hypothesis.probes import LANDMARKS
 from manifoldstein.hypothesis.question import Question, about_model
 from manifoldstein.hypothesis.results import KernelResult
+from manifoldstein.hypothesis.row_result import RowResult
+from manifoldstein.hypothesis.row_test import RowData, goes_by_rows, row_test
 from manifoldstein.kernels import Kernel
+from manifoldstein.models.family import as_model_or_family, model_for
 from manifoldstein.models.model import Model
 from manifoldstein.nulls.choose import Calibration
 from manifoldstein.nulls.combine import Statistic
@@ -44,6 +48,7 @@ def ksd_test(
     *,
     operator: int | SteinOperator | None = None,
     kernel: Kernel | None = None,
+    given: Any = None,
     weights: Any = None,
     counts: Any = None,
     dependence: str = "auto",
@@ -51,7 +56,7 @@ def ksd_test(
     resolution: Any = None,
     rounding: str | None = None,
     rng: Seed = None,
-) -> KernelResult:
+) -> KernelResult | RowResult:
     """Test whether the sample `x` was drawn from `model`.
 
     Features with mean zero under the model are summed over the rows, and the sums are compared with
@@ -63,12 +68,16 @@ def ksd_test(
         At least 5 points on the model's manifold.
     model : Model or family
         A family is fitted to `x`. The p-value allows for that, and for any model that came
-        from a family's `fit`.
+        from a family's `fit`. A model may have a law for each row, and may be a distribution of SciPy,
+        PyTorch or NumPyro.
     operator : {0, 1, 2} or SteinOperator, optional
         Tests with kernels of this order alone. By default kernels, polynomials and density ranks are
         compared with the model's draws, and order 1 stands in where there are too few draws.
     kernel : Kernel, optional
         Gives plain mKSD, of order 1 unless `operator` says otherwise.
+    given : array_like, DataFrame or dict, optional
+        Covariates, one row for each point. Conditional models depend on them, and any model is checked
+        for misfit along them.
     weights : array_like, optional
         A weight for each row, such as an importance weight or an area. The model is then that of the
         weighted rows.
@@ -88,7 +97,8 @@ def ksd_test(
 
     Returns
     -------
-    KernelResult
+    KernelResult or RowResult
+        The second with `given`, or with a law for each row.
 
     Raises
     ------
@@ -111,6 +121,14 @@ def ksd_test(
         Stated(dependence, groups, resolution, rounding),
         as_operator(1 if operator is None else operator),
     )
+    model = as_model_or_family(model)
+    if goes_by_rows(x, model, given):
+        if kernel is not None or (operator is not None and stein not in (Order(0), Order(1))):
+            raise ValueError("A test of each row's law takes no kernel, and only operator 0 or 1.")
+        space = model.manifold if isinstance(model, Model) else model.manifold_of(x)
+        sample = Sample.of(x, space, LEAST_POINTS, weights=weights, counts=counts, given=given)
+        order = None if operator is None else stein.degree
+        return row_test(RowData.of(sample, stated), model_for(sample, model), order, Streams(rng))
     question = about_model(x, model, LEAST_POINTS, stated, weights=weights, counts=counts)
     if kernel is None:
         return default_ksd_test(question, None if operator is None else stein, Streams(rng))

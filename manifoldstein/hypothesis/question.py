@@ -18,8 +18,9 @@ from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.stiefel import SpecialOrthogonal
 from manifoldstein.hypothesis.results import Result
 from manifoldstein.models.family import ModelFamily, as_model_or_family, model_for
-from manifoldstein.models.model import Model
+from manifoldstein.models.model import Model, adapted
 from manifoldstein.models.sampling import SamplingError
+from manifoldstein.models.scipy_family import is_scipy_family
 from manifoldstein.nulls.choose import Calibration, against_model, against_sample
 from manifoldstein.nulls.fit_correction import Fit
 
@@ -113,13 +114,13 @@ class Question:
 
 
 def is_model(y: Any) -> bool:
-    return isinstance(y, Model | ModelFamily | type)
+    return isinstance(y, Model | ModelFamily | type) or is_scipy_family(y) or adapted(y) is not None
 
 
 def about_model(x: Any, model: Any, least: int, stated: Stated, **columns: Any) -> Question:
     """Check the inputs of a test against a model or a family. `columns` are those of `Sample.of`."""
     candidate = as_model_or_family(model)
-    space = candidate.manifold if isinstance(candidate, Model) else candidate.manifold_for(x)
+    space = candidate.manifold if isinstance(candidate, Model) else candidate.manifold_of(x)
     sample = Sample.of(x, space, least, **columns)
     return Question.about_model(Observed.of(sample, stated), sample, model_for(sample, candidate))
 

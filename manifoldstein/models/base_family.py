@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.data.chains import chain_shape, joined_chains
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.models.model import Fitted, Model
@@ -86,6 +87,15 @@ class ModelFamily(ABC):
         """Whether this member's `log_normalizer` is exact and quick, as a likelihood needs."""
         return False
 
+    def manifold_of(self, x: Any) -> Manifold:
+        """`manifold_for`, also where `x` is the output of MCMC, as (chain, draw, ...)."""
+        try:
+            return self.manifold_for(x)
+        except ValueError:
+            if chain_shape(x) is None:
+                raise
+            return self.manifold_for(joined_chains(x))
+
     def fit(self, x: Any, *, weights: Any = None, counts: Any = None) -> Model:
         """The member that fits `x` best. Tests know that it was fitted, and allow for it.
 
@@ -104,7 +114,7 @@ class ModelFamily(ABC):
         >>> ms.Normal.family(cov=1).fit([0.0, 4.0], counts=[3, 1]).mean.tolist()
         [1.0]
         """
-        return self.fit_sample(Sample.of(x, self.manifold_for(x), least=2, weights=weights, counts=counts))
+        return self.fit_sample(Sample.of(x, self.manifold_of(x), least=2, weights=weights, counts=counts))
 
     def fit_sample(self, sample: Sample) -> Model:
         model = self.estimate(sample)

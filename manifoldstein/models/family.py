@@ -41,7 +41,7 @@ def resolve(x: Any, model: Any, least: int) -> tuple[Sample, Model]:
     """The checked sample, and the model that a test is about: as given, or fitted to the sample."""
     model = as_model_or_family(model)
     if isinstance(model, ModelFamily):
-        sample = Sample.of(x, model.manifold_for(x), max(least, 2))
+        sample = Sample.of(x, model.manifold_of(x), max(least, 2))
     else:
         sample = Sample.of(x, model.manifold, least)
     return sample, model_for(sample, model)

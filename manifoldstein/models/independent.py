@@ -8,6 +8,7 @@ import numpy as np
 from manifoldstein.arrays import Array, flatten
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.poses import are_poses, pose_parts
 from manifoldstein.geometry.product import Product
 from manifoldstein.models.family import ModelFamily, Neighbourhood, as_family
 from manifoldstein.models.model import Model, adapted
@@ -110,6 +111,13 @@ def _factor(sample: Sample, index: int) -> Sample:
     return sample.mapped(lambda points: product.parts(points)[index][1], product.factors[index])
 
 
+def _takes(family: ModelFamily, x: Array) -> bool:
+    try:
+        return family.manifold_for(x).shape == x.shape[1:]
+    except ValueError:
+        return False
+
+
 class IndependentFamily(ModelFamily):
     def __init__(self, families: list[ModelFamily]) -> None:
         if not families:
@@ -120,6 +128,9 @@ class IndependentFamily(ModelFamily):
         return f"Independent.of({', '.join(map(repr, self.families))})"
 
     def manifold_for(self, x: Any) -> Manifold:
+        if len(self.families) == 2 and are_poses(x):
+            turns, shifts = pose_parts(x)
+            x = (turns, shifts) if _takes(self.families[0], turns) else (shifts, turns)
         if not isinstance(x, tuple | list) or len(x) != len(self.families):
             raise ValueError(f"A sample for {self} is a tuple of {len(self.families)} samples.")
         return Product(*(family.manifold_for(part) for family, part in zip(self.families, x, strict=True)))

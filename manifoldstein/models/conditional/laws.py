@@ -1,18 +1,17 @@
 """What every model with a law for each row supplies, and every family of them."""
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, Seed, flatten, require_finite
+from manifoldstein.arrays import Array, Seed
+from manifoldstein.data.columns import checked_given
 from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.models.family import ModelFamily
 from manifoldstein.models.model import Model
 from manifoldstein.streams import Streams
-from manifoldstein.tensors import plain
 
 
 def _not_one_law(model: Any) -> ValueError:
@@ -20,16 +19,6 @@ def _not_one_law(model: Any) -> ValueError:
         f"{model} has a law for each row, and this needs one law for all. "
         "Use ksd_test, compare or misfit_map."
     )
-
-
-def _covariates(given: Any, n: int) -> Array | None:
-    if given is None:
-        return None
-    values = flatten(np.asarray(plain(given), dtype=float))
-    require_finite(values, "given", "Leave out rows with missing values.")
-    if len(values) != n:
-        raise ValueError(f"given has {len(values)} rows, but the sample has {n}.")
-    return values
 
 
 class RowLaws(Model):
@@ -40,6 +29,7 @@ class RowLaws(Model):
     has_score = False
     n_rows: int | None = None  # set if the laws go by the rows' numbers; otherwise they go by `given`
     most_copies = np.inf  # draws a row
+    is_cheap = False  # whether a draw and its density take about a microsecond
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.manifold})"
@@ -68,14 +58,16 @@ class RowLaws(Model):
         """Draw one point from each row's law."""
         if not self.has_sampler:
             raise ValueError(f"{self} has no sampler to draw with.")
-        if given is not None and np.ndim(given) == 0:
+        if isinstance(given, int):
             raise ValueError("This model draws one point for each row. Call sample(given, rng), with no n.")
-        n = self.n_rows or (0 if given is None else len(given))
+        n = self.n_rows or (
+            0 if given is None else len(next(iter(given.values())) if isinstance(given, dict) else given)
+        )
         rows = self._rows(np.full((n, *self.manifold.shape), np.nan), given)
         return self.manifold.unpack(self.draw_like(rows, 1, Streams(rng)("sample")))
 
     def _rows(self, points: Array, given: Any) -> Rows:
-        given = _covariates(given, len(points))
+        given = None if given is None else checked_given(given, len(points))[0]
         self.require_rows(len(points), given)
         return Rows(points, np.arange(len(points)), given=given)
 
@@ -86,7 +78,7 @@ class RowLaws(Model):
             raise ValueError(f"{self} has laws for {self.n_rows} rows, but the sample has {n}.")
 
     def check(self, sample: Sample) -> None:
-        self.require_rows(len(sample), sample.given)
+        self.require_rows(len(sample) if sample.counts is None else len(sample.counts), sample.given)
 
     def log_density_of(self, rows: Rows) -> Array:
         raise ValueError(f"{self} has no log density.")
@@ -122,10 +114,11 @@ class RowFamily(ModelFamily):
     def sensitivity(self, model: Model, points: Array) -> Array:
         raise _not_one_law(model)
 
-    def fit(self, x: Any, given: Any = None) -> Any:
+    def fit(self, x: Any, given: Any = None, *, weights: Any = None, counts: Any = None) -> Any:
         """The member that fits `x` best, for these covariates. Tests allow for the fit."""
-        sample = Sample.of(x, self.manifold_for(x), least=2)
-        return self.fit_sample(replace(sample, given=_covariates(given, len(sample))))
+        return self.fit_sample(
+            Sample.of(x, self.manifold_of(x), 2, weights=weights, counts=counts, given=given)
+        )
 
     def given_of(self, sample: Sample) -> Array:
         """The covariates of the pilot."""

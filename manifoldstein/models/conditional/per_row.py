@@ -21,6 +21,8 @@ from manifoldstein.tensors import plain
 class Batched(RowLaws):
     """Laws that are drawn and evaluated for all rows at once."""
 
+    is_cheap = True
+
     @abstractmethod
     def batch(self, rows: Rows) -> Batch:
         """The laws of these rows."""
