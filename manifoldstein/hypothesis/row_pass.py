@@ -98,7 +98,8 @@ class RowPass:
     def sums(self) -> tuple[list[RowSums], RowSums | None]:
         """Those of each entry, and of the fit's statistics."""
         features, pilot = [RowSums(each) for each in self.totals.features], self.pilot
-        if self.source.candidates > 1:
+        # Weights that depend on the point change the variances in ways that rivals cannot show.
+        if self.source.candidates > 1 and self.sample.weights is None:
             variances = self.products.variances(pilot, self.factors)
             features = [replace(each, variances=own) for each, own in zip(features, variances, strict=True)]
         if not self.units.size:
