@@ -57,7 +57,7 @@ BALLS_A_POINT = 12  # at each scale, about how many balls hold any one point
 LEAST_CENTRES_A_BALL = 2
 MAP_DRAWS = 6000, 100_000  # the least, and the most unless the rows are a third as many
 
-# A law for each row (per_row.py). A depth is a drop of the log density, in a normal law's standard deviations.
+# A law for each row (per_row.py). A depth is a drop of the log density, in units of √(dim/2).
 ROW_CANDIDATES = 4, 64  # a row and its rivals: the least and the most
 ROW_DRAWS = 64_000  # candidates of all rows together, from a built-in law in few dimensions
 ROW_SLOTS = 50

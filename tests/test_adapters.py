@@ -104,3 +104,60 @@ def test_poses_are_matrices_or_rigid_transforms():
         assert model.log_density(transform.RigidTransform.from_matrix(matrices)) == pytest.approx(expected)
     with pytest.raises(ValueError, match="Row 0 is not a pose"):
         model.log_density(matrices.swapaxes(1, 2))
+
+
+def test_a_simulator_is_tested_and_ranked_by_its_draws():
+    x = ms.VonMises(0, 3).sample(200, rng=0)
+    true, wrong = (
+        ms.Model(ms.Circle(), sampler=lambda n, rng, mu=mu: rng.vonmises(mu, 3, n)) for mu in (0, 0.4)
+    )
+    ranking = ms.compare(x, {"wrong": wrong, "true": true}, rng=0)
+    assert [(row.name, row.result.pvalue < 0.001) for row in ranking.rows] == [
+        ("true", False),
+        ("wrong", True),
+    ]
+    with pytest.raises(ValueError, match="density or score"):
+        ms.ksd_test(x, true, operator=1)
+
+
+@pytest.mark.parametrize(
+    "law", [ms.VonMises(0, 3), ms.VonMisesFisher([0, 0, 1], 50), ms.MatrixFisher(9 * np.eye(3))]
+)
+def test_a_costly_density_with_a_sampler_is_evaluated_little(law):
+    sizes = []
+
+    def log_density(x):
+        sizes.append(len(x))
+        return law.log_density(x)
+
+    ms.ksd_test(law.sample(500, rng=0), ms.Model(law.manifold, log_density, sampler=law.sample), rng=0)
+    assert sum(sizes) <= 20_000
+
+
+def test_a_mode_with_no_data_is_refuted_and_the_limits_are_noted():
+    bare = ms.Model(
+        ms.Euclidean(2), lambda x: np.logaddexp(-(x**2).sum(1) / 2, -((x - [15, 0]) ** 2).sum(1) / 2)
+    )
+    result = ms.ksd_test(np.random.default_rng(0).standard_normal((100, 2)), bare, rng=0)
+    assert result.pvalue < 0.001 and "30 standard deviations" in result.notes[0]
+
+
+@pytest.mark.parametrize("chains", [1, 3, 40])
+def test_mcmc_output_is_read_chain_by_chain(chains):
+    law = ms.VonMisesFisher([0, 0, 1], 5)
+    x = law.sample(1200, rng=0)
+    result = ms.ksd_test(x.reshape(chains, -1, 3), ms.VonMisesFisher, rng=0)
+    expected = ms.ksd_test(
+        x, ms.VonMisesFisher, groups=np.arange(1200) // 30 if chains == 40 else None, rng=0
+    )
+    assert result.pvalue == expected.pvalue and f"{chains} × " in result.notes[0]
+
+
+def test_a_family_is_fitted_to_pose_matrices():
+    matrices = np.tile(np.eye(4), (50, 1, 1))
+    matrices[:, :3, :3], matrices[:, :3, 3] = (
+        ms.MatrixFisher(5 * np.eye(3)).sample(50, rng=0),
+        ms.Normal([1, 2, 3], 1).sample(50, rng=0),
+    )
+    fit = ms.Independent.of(ms.Normal, ms.MatrixFisher).fit(matrices)
+    assert fit.factors[0].mean == pytest.approx(matrices[:, :3, 3].mean(axis=0))

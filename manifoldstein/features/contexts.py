@@ -76,12 +76,8 @@ class Near:
     def of(cls, values: Array, line: Linear) -> "Near":
         points = line(values[spread_rows(len(values), 200)])
         squares = squared_distances(points, points)
-        bandwidth, chosen = (
-            float(np.sqrt(np.median(squares[squares > 1e-9 * squares.max()]))) / 2
-            if squares.max() > 0
-            else 1.0,
-            [0],
-        )
+        apart, chosen = squares[squares > 1e-9], [0]
+        bandwidth = float(np.sqrt(np.median(apart))) / 2 if len(apart) else 1.0
         for _ in range(constants.CONTEXT_LANDMARKS - 1):  # each is the point farthest from those before
             chosen.append(int(squares[chosen].min(axis=0).argmax()))
         variances, axes = np.linalg.eigh(np.exp(-squares[np.ix_(chosen, chosen)] / (2 * bandwidth**2)))

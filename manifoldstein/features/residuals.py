@@ -83,8 +83,7 @@ class AmongRivals:
     origins: Array | None  # each row's number among the laws, where rows were written out from counts
     seed: int
 
-    def _candidates(self, rows: Rows) -> Array:
-        rng = np.random.default_rng([self.seed, int(rows.numbers[0]), len(rows)])
+    def _candidates(self, rows: Rows, rng: np.random.Generator) -> Array:
         points, rivals = rows.points, self.laws.draw_like(rows, self.candidates - 1, rng)
         if self.recording:
             points, rivals = self.recording.tidy(points), self.recording.apply(rivals, rng)
@@ -92,7 +91,8 @@ class AmongRivals:
 
     def __call__(self, rows: Rows) -> Residuals:
         own = rows if self.origins is None else replace(rows, numbers=self.origins[rows.numbers])
-        manifold, shape, points = self.laws.manifold, (self.candidates, len(rows)), self._candidates(own)
+        manifold, shape = self.laws.manifold, (self.candidates, len(rows))
+        points = self._candidates(own, np.random.default_rng([self.seed, int(rows.numbers[0]), len(rows)]))
         position = np.ascontiguousarray(manifold.embed(points).T).reshape(-1, *shape)
         place = position.mean(axis=1)
         centred, spreads = position - place[:, None], []

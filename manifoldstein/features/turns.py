@@ -41,10 +41,10 @@ class Part:
             return _cross(place, offsets)
         place, offsets = place.reshape(3, 3, 1, -1), offsets.reshape(3, 3, *offsets.shape[1:])
         body = -_cross(place.swapaxes(0, 1), offsets.swapaxes(0, 1)).sum(axis=1)
-        return np.concatenate([body, _cross(place, offsets).sum(axis=1)]) * np.float32(np.sqrt(0.75))
+        return np.asarray(np.concatenate([body, _cross(place, offsets).sum(axis=1)]) * 0.75**0.5)
 
     def own_frame(self, place: Array, turns: Array) -> dict[str, Array]:
-        """Named coordinates in each law's own frame, of about unit variance. Rotations have fixed axes too."""
+        """Named coordinates of about unit variance, in each law's own frame and for SO(3) a fixed one."""
         if self.kind == "sphere":
             east = np.array([-place[1], place[0], 0 * place[0]]) / (np.hypot(place[0], place[1]) + 1e-30)
             north = _cross(place, east) / (np.linalg.norm(place, axis=0) + 1e-30)
@@ -72,7 +72,8 @@ def _kinds(manifold: Manifold, point: Array) -> list[tuple[int, int, str]]:
         return [(1, 1, "line")] * manifold.dim
     if isinstance(manifold, Torus) or manifold == Sphere(1):
         return [(2, 1, "circle")] * manifold.dim
-    kind = {Sphere(2): "sphere", SpecialOrthogonal(3): "rotation"}.get(manifold, "other")
+    named: dict[Manifold, str] = {Sphere(2): "sphere", SpecialOrthogonal(3): "rotation"}
+    kind = named.get(manifold, "other")
     return [(manifold.embed(point).size, manifold.dim, kind)]
 
 

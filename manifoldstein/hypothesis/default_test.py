@@ -47,6 +47,7 @@ def _with_side_check(finding: Finding, side: Finding, share: float) -> Finding:
         calibration=finding.calibration,
         effect=finding.effect,
         detectable=finding.detectable,
+        notes=finding.notes,
     )
 
 
@@ -71,9 +72,10 @@ class DefaultTest:
         cheap = not isinstance(model, Model) or (model.has_sampler and not holds_users_code(model))
         if cheap and low < finding.pvalue < high and len(question.x.sample) <= constants.PRECISE_ROWS:
             finding, probes = self._round(question, constants.MORE_EFFORT, streams("components again"))
-        if isinstance(model, Model) and not probes.calibration.draws:
-            note = "The model could not be sampled, so wrong weights of far-apart modes would go unseen."
-            return replace(finding, notes=(note,)), probes
+        if isinstance(model, Model):
+            finding = replace(finding, notes=tuple(model.unchecked(has_draws=probes.calibration.draws > 0)))
+            if not probes.calibration.draws:
+                return finding, probes
         if not self.side_checks:
             return finding, probes
         if probe := pairs_probe(question, probes.flat.space, streams("pairs")):
@@ -85,7 +87,9 @@ class DefaultTest:
             row = row if question.x.kept is None else int(question.x.kept[row])
             component = Component("tail", 0, None, False, -np.log(chance), chance, "lowest density", "tails")
             note = f"Row {row} lies where the model has next to no mass."
-            finding = replace(finding, components=(*finding.components, component), notes=(note,))
+            finding = replace(
+                finding, components=(*finding.components, component), notes=(*finding.notes, note)
+            )
             if (pvalue := chance / constants.IMPOSSIBLE_SHARE) < finding.pvalue:
                 null = -np.log(streams("picture").random(constants.RESAMPLES))
                 finding = replace(

@@ -7,6 +7,7 @@ from scipy.special import stdtr
 
 from manifoldstein import constants
 from manifoldstein.arrays import Array, spread_rows, squared_distances
+from manifoldstein.data.dependence import Dependence
 from manifoldstein.data.observed import Observed
 from manifoldstein.engine.scoring import Scoring
 from manifoldstein.engine.tiles import ExactKernel
@@ -16,7 +17,7 @@ from manifoldstein.hypothesis.question import Question
 from manifoldstein.kernels import GaussianSum
 from manifoldstein.models.model import Model
 from manifoldstein.models.sampling import SamplingError
-from manifoldstein.nulls.choose import Calibration, Source, against_model
+from manifoldstein.nulls.choose import Calibration, Source, against_draws, against_model
 from manifoldstein.nulls.tails import SMALLEST_PVALUE
 from manifoldstein.stein.operators import Order
 from manifoldstein.streams import Streams
@@ -65,6 +66,16 @@ def _estimate(calibration: Calibration, source: Source) -> tuple[float, Array]:
     ) / plain.n**2
 
 
+def _in_blocks_for(rows: Observed, draws: int) -> Observed:
+    """The rows in no more blocks than there are draws, since each block needs one."""
+    n, dependence = len(rows.sample), rows.dependence
+    if draws >= min(n, constants.MOST_BLOCKS):
+        return rows
+    labels = np.arange(n) if dependence.labels is None else dependence.labels
+    labels = labels * min(draws, dependence.band.used + 1) // n if dependence.band else labels % draws
+    return replace(rows, dependence=Dependence("groups", labels))
+
+
 @dataclass(frozen=True)
 class Distances:
     values: Array  # one a model
@@ -79,16 +90,26 @@ class Distances:
         sample = questions[0].x.sample
         space = rescaled(sample.manifold, column_scales(sample.manifold, sample.pilot))
         kernel, few = _ladder(space, questions[0]), questions[0].x.thinned(MOST_ROWS)
-        models = [question.other for question in questions if isinstance(question.other, Model)]
+        others = [question.other for question in questions]
+        generated = [other.sample for other in others if isinstance(other, Observed)]
+        few = _in_blocks_for(few, min(map(len, generated), default=MOST_ROWS))
+        models = [other if isinstance(other, Model) else None for other in others]
 
         def calibrated(index: int, rows: Observed, draws: int) -> Calibration:
-            return against_model(rows, models[index], questions[index].fit, draws, 0, streams("distances"))
+            other, rng = others[index], streams("distances")
+            if isinstance(other, Observed):
+                return against_draws(rows, other.sample.thinned(MOST_ROWS), rng)
+            return against_model(rows, other, questions[index].fit, draws, 0, rng)
 
         try:
-            if not all(model.has_sampler or model.has_log_density for model in models):
+            # A simulator or a generated sample has no score, so beside one the others must give draws.
+            has_scores = all(model and model.has_score for model in models)
+            if has_scores and not all(model and model.quick_to_draw for model in models):
                 raise SamplingError
             calibrations, operator = [calibrated(i, few, MOST_ROWS) for i in range(len(models))], Order(0)
         except SamplingError:
+            if not has_scores:
+                raise
             calibrations, operator = [calibrated(i, few, 0) for i in range(len(models))], Order(1)
             kernel = GaussianSum(kernel.bandwidths[:1], (1.0,))  # finer Stein kernels are mostly noise
         values, errors = [], []

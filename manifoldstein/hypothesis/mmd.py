@@ -68,6 +68,11 @@ def _quadratic(question: Question, kernel: Kernel | None, streams: Streams) -> K
     return finding.as_result("MMD test", question.facts(), size * value.value, kernel, Order(0), value.route)
 
 
+def default_mmd_test(question: Question, streams: Streams) -> KernelResult:
+    """`mmd_test` with no kernel, on checked inputs."""
+    return question.answered(partial(_quadratic, kernel=None, streams=streams))
+
+
 @dataclass(frozen=True)
 class _DisjointPairs(FeatureMap):
     """A row's kernel with one training row of the first sample, less that with one of the second.

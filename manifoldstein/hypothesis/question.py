@@ -82,7 +82,7 @@ class Question:
         model, need = self.other, self.need_for_draws(degree)
         if degree and not model.has_score:
             raise ValueError("A Stein operator needs the model's density or score. Use operator=0.")
-        if draws and (need or model.has_sampler or model.has_log_density):
+        if draws and (need or model.quick_to_draw):
             try:
                 return against_model(self.x, model, self.fit, draws, resamples, rng)
             except SamplingError as error:
@@ -125,7 +125,7 @@ def about_model(x: Any, model: Any, least: int, stated: Stated, **columns: Any) 
     return Question.about_model(Observed.of(sample, stated), sample, model_for(sample, candidate))
 
 
-def _default_manifold(x: Any) -> Manifold:
+def default_manifold(x: Any) -> Manifold:
     if was_read(x):
         return as_manifold(x.manifold)
     if hasattr(x, "as_matrix"):
@@ -168,7 +168,7 @@ def about_either(
         if manifold is not None and as_manifold(manifold) != question.manifold:
             raise ValueError(f"The model lives on {question.manifold}, not on {manifold}.")
         return question
-    space = _default_manifold(x) if manifold is None else as_manifold(manifold)
+    space = default_manifold(x) if manifold is None else as_manifold(manifold)
     split = {name: _for_each(value, name, paired) for name, value in columns.items()}
     a, b = (Sample.of(z, space, least, **{k: v[i] for k, v in split.items()}) for i, z in enumerate((x, y)))
     if a.names and b.names and a.names != b.names and sorted(a.names) == sorted(b.names):

@@ -9,12 +9,16 @@ import numpy as np
 from manifoldstein.arrays import Seed
 from manifoldstein.data.dependence import TooFewStretches
 from manifoldstein.data.observed import Observed, Stated
-from manifoldstein.data.sample import Sample
-from manifoldstein.hypothesis.distances import Distances
-from manifoldstein.hypothesis.ksd import LEAST_POINTS, default_ksd_test
-from manifoldstein.hypothesis.question import Question
+from manifoldstein.data.sample import Sample, was_read
+from manifoldstein.geometry.adapter import as_manifold
+from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.hypothesis.contests import Contest, RowContest
+from manifoldstein.hypothesis.ksd import LEAST_POINTS
+from manifoldstein.hypothesis.question import default_manifold, is_model
 from manifoldstein.hypothesis.results import KernelResult
-from manifoldstein.models.family import ModelFamily, as_model_or_family, model_for
+from manifoldstein.hypothesis.row_result import RowResult
+from manifoldstein.hypothesis.row_test import RowData, goes_by_rows
+from manifoldstein.models.family import as_model_or_family
 from manifoldstein.models.model import Model
 from manifoldstein.streams import Streams
 from manifoldstein.threads import tiled_work
@@ -25,9 +29,9 @@ class Ranked:
     """One model, as given or as fitted, with its discrepancy and the result of its own `ksd_test`."""
 
     name: str
-    model: Model
+    model: Any  # a Model, or a generated sample as it was given
     discrepancy: float
-    result: KernelResult | None  # None if the rows cannot be tested
+    result: KernelResult | RowResult | None  # None if the rows cannot be tested
     error: float | None = None  # the discrepancy's standard error
     pvalue_as_close: float | None = None  # two-sided, for its being as close as the first model
 
@@ -106,7 +110,7 @@ class Ranking:
         """The table, in types that JSON can hold."""
         rows = [
             {name: getattr(row, name) for name in ("name", "discrepancy", "error", "pvalue_as_close")}
-            | (row.result.to_dict() if row.result else {"parameters": row.model.parameters})
+            | (row.result.to_dict() if row.result else {"parameters": getattr(row.model, "parameters", {})})
             for row in self.rows
         ]
         closer = self.closer and vars(self.closer).copy()
@@ -119,16 +123,40 @@ class Ranking:
         }
 
 
-def _named(models: Any) -> dict[str, Model | ModelFamily]:
+def _is_sample(value: Any) -> bool:
+    return not is_model(value) and (
+        isinstance(value, tuple | list) or hasattr(value, "shape") or hasattr(value, "as_matrix")
+    )
+
+
+def _named(models: Any) -> dict[str, Any]:
+    def checked(value: Any) -> Any:
+        return value if _is_sample(value) or was_read(value) else as_model_or_family(value)
+
     if isinstance(models, Mapping):
-        return {str(name): as_model_or_family(model) for name, model in models.items()}
+        return {str(name): checked(model) for name, model in models.items()}
     if not isinstance(models, Iterable) or isinstance(models, str):
         raise ValueError(f"models must be a list or a dict of models and families, not {models!r}.")
-    named: dict[str, Model | ModelFamily] = {}
+    named: dict[str, Any] = {}
     for number, model in enumerate(models, 1):
-        name = model.__name__ if isinstance(model, type) else repr(model)
-        named[f"{name} ({number})" if name in named else name] = as_model_or_family(model)
+        candidate = checked(model)
+        name = getattr(model, "__name__", repr(candidate)) if is_model(candidate) else f"sample {number}"
+        named[f"{name} ({number})" if name in named else name] = candidate
     return named
+
+
+def _common_manifold(x: Any, candidates: list[Any], manifold: Any) -> Manifold:
+    models = [each for each in candidates if is_model(each)]
+    spaces = {model.manifold if isinstance(model, Model) else model.manifold_of(x) for model in models}
+    if manifold is not None:
+        spaces.add(as_manifold(manifold))
+    if candidates and not spaces:
+        spaces.add(default_manifold(x))
+    if len(spaces) != 1:
+        raise ValueError(
+            f"compare needs models on one manifold, but these lie on {sorted(map(repr, spaces))}."
+        )
+    return spaces.pop()
 
 
 @tiled_work
@@ -136,6 +164,8 @@ def compare(
     x: Any,
     models: Any,
     *,
+    manifold: Any = None,
+    given: Any = None,
     weights: Any = None,
     counts: Any = None,
     dependence: str = "auto",
@@ -150,14 +180,17 @@ def compare(
     The distance is the squared maximum mean discrepancy, for a sum of Gaussian kernels whose bandwidths
     run from the spread of the data down to the spacing of neighbouring rows. It is estimated without the
     optimism of a fit, so that spare parameters cost something, and an estimate can be negative. If some
-    model cannot be sampled, the kernel Stein discrepancy takes its place for all.
+    model cannot be sampled, the kernel Stein discrepancy takes its place for all. With `given`, or with
+    a law for each row, the measure is the mean energy score, E|X - x| - ½E|X - X′|.
 
     Parameters
     ----------
     x : array_like
     models : list or dict
-        Models and families on one manifold. A dict gives them names.
-    weights, counts, dependence, groups, resolution, rounding, rng
+        Models, families and arrays of generated samples, on one manifold. A dict gives them names.
+    manifold : Manifold, optional
+        Needed if all are samples, and these are not Euclidean.
+    given, weights, counts, dependence, groups, resolution, rounding, rng
         As for `ksd_test`.
     progress : callable, optional
         Wraps the list of models, as `tqdm` does.
@@ -180,38 +213,35 @@ def compare(
     'WrappedCauchy'
     """
     streams, named = Streams(rng), _named(models)
-    spaces = {
-        model.manifold if isinstance(model, Model) else model.manifold_for(x) for model in named.values()
-    }
-    if len(spaces) != 1:
-        raise ValueError(
-            f"compare needs models on one manifold, but these lie on {sorted(map(repr, spaces))}."
-        )
-    sample = Sample.of(x, spaces.pop(), LEAST_POINTS, weights=weights, counts=counts)
-    observed = Observed.of(sample, Stated(dependence, groups, resolution, rounding))
-    questions, results, skipped, untested = {}, {}, {}, None
+    space, stated = (
+        _common_manifold(x, list(named.values()), manifold),
+        Stated(dependence, groups, resolution, rounding),
+    )
+    sample = Sample.of(x, space, LEAST_POINTS, weights=weights, counts=counts, given=given)
+    contest: Contest | RowContest
+    if any(goes_by_rows(x, candidate, given) for candidate in named.values()):
+        contest = RowContest(RowData.of(sample, stated), streams)
+    else:
+        contest = Contest(sample, Observed.of(sample, stated), streams)
+    entrants, results, skipped, untested = {}, {}, {}, None
     for name, candidate in progress(list(named.items())):
         try:
-            question = Question.about_model(observed, sample, model_for(sample, candidate))
-            results[name] = default_ksd_test(question, None, streams)
+            entrant = contest.prepared(candidate)
+            results[name] = contest.test(entrant)
         except TooFewStretches as error:
             untested = untested or error.reason
         except ValueError as error:
             skipped[name] = str(error)
             continue
-        questions[name] = question
-    if not questions:
+        entrants[name] = entrant
+    if not entrants:
         raise ValueError(next(iter(skipped.values())))
-    names, found = list(questions), Distances.of(list(questions.values()), streams)
+    names, found = list(entrants), contest.distances(list(entrants.values()))
     order = np.argsort(found.values, kind="stable").tolist()
     rows = []
     for index in order:
-        model, tie = (
-            questions[names[index]].other,
-            None if index == order[0] else found.pvalue(index, order[0]),
-        )
-        assert isinstance(model, Model)
+        name, tie = names[index], None if index == order[0] else found.pvalue(index, order[0])
         value, error_of = float(found.values[index]), found.error(index)
-        rows.append(Ranked(names[index], model, value, results.get(names[index]), error_of, tie))
+        rows.append(Ranked(name, entrants[name], value, results.get(name), error_of, tie))
     closer = Closer(rows[0].name, found.pvalue(0, 1)) if len(rows) == 2 else None
     return Ranking(tuple(rows), skipped, closer, found.measure, found.bandwidths, found.weights, untested)

@@ -21,7 +21,7 @@ MOST_PARAMETERS = 1000
 
 @dataclass(frozen=True)
 class Totals:
-    """Weighted sums over the blocks, each (blocks, candidates, r), and the row that lies deepest in a tail."""
+    """Weighted sums over the blocks, each (blocks, candidates, r), and the row deepest in its tail."""
 
     features: list[Array]
     statistics: Array

@@ -51,6 +51,12 @@ class RowData:
             observed = _with_repeats_grouped(observed)
         return cls(observed, "none" if sample.counted else stated.dependence)
 
+    @property
+    def origins(self) -> Array | None:
+        """Each row's place in the table, if the rows were written out from counts."""
+        counts = self.observed.sample.counts
+        return None if counts is None else np.repeat(np.arange(len(counts)), counts)
+
     def blocks(self, rng: np.random.Generator) -> Blocks:
         n, dependence = len(self.observed.sample), self.observed.dependence
         if dependence.kind == "groups" or (self.dependence == "none" and n > constants.MONTE_CARLO_ROWS):
@@ -58,7 +64,7 @@ class RowData:
         return Blocks(even_sizes(n, min(n, constants.MOST_BLOCKS)))
 
     def in_order(self, values: Array, without_trends: Array) -> Observed:
-        """With the dependence that some residuals show. A trend along a covariate is a misfit, and no series."""
+        """With the dependence that residuals show. A trend along a covariate is a misfit, not a series."""
         if (
             self.dependence == "none"
             or self.observed.dependence.kind == "groups"
@@ -102,14 +108,13 @@ def candidates_for(laws: RowLaws, sample: Sample) -> int:
 def source_for(data: RowData, laws: RowLaws, order: int | None, streams: Streams) -> AmongRivals | ByStein:
     sample, has_draws = data.observed.sample, laws.has_sampler or laws.has_log_density
     parts, recording = parts_of(sample.manifold, sample.pilot), data.observed.recording
-    origins = None if sample.counts is None else np.repeat(np.arange(len(sample.counts)), sample.counts)
     if order == 0 or (order is None and has_draws):
         if not has_draws:
             raise ValueError("A test of order 0 needs draws. Give the model a log density or a sampler.")
         if sample.counted and laws.most_copies < np.inf:
             raise ValueError("Each observation needs members of its own, so an Ensemble takes no counts.")
         seed = int(streams("rivals").integers(2**62))
-        return AmongRivals(laws, parts, candidates_for(laws, sample), recording, origins, seed)
+        return AmongRivals(laws, parts, candidates_for(laws, sample), recording, data.origins, seed)
     if not laws.has_score or laws.fitted:
         raise ValueError(f"The Stein operator needs the scores of laws that were not fitted, unlike {laws}.")
     if len(sample) < constants.LEAST_WITHOUT_DRAWS or (recording and recording.bias > constants.COARSE_BIAS):
@@ -117,11 +122,11 @@ def source_for(data: RowData, laws: RowLaws, order: int | None, streams: Streams
             f"Fewer than {constants.LEAST_WITHOUT_DRAWS} rows, or coarsely rounded ones, cannot be tested by "
             "their scores alone. Give the model a log density or a sampler."
         )
-    return ByStein.of(laws, parts, sample.rows.take(slice(2000)), origins)
+    return ByStein.of(laws, parts, sample.rows.take(slice(2000)), data.origins)
 
 
 def _allowances(question: Question, measured: RowPass) -> tuple[list[str], float]:
-    """What the null allows for, in words, and the variance of a fit to other data over that of one to these."""
+    """What the null allows for, and the variance of a fit to other data over that of one to these."""
     words, fit, count, other_fit = [], question.fit, measured.units.shape[1], 0.0
     if fit and count:
         least = max(count + 1, int(np.ceil(constants.NUMBERS_PER_PARAMETER * count / question.manifold.dim)))

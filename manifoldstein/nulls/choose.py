@@ -178,6 +178,14 @@ def against_model(
     )
 
 
+def against_draws(observed: Observed, draws: Sample, rng: np.random.Generator) -> Calibration:
+    """For estimates, with a generated sample in the place of a model's draws."""
+    blocks = observed.dependence.blocks(observed.sample, rng)
+    if observed.rounded:
+        draws = draws.mapped(partial(observed.rounded.apply, rng=rng), draws.manifold)
+    return Calibration(_flips_beside(observed, observed.sample, blocks, draws, 0, 0), "", len(draws))
+
+
 def against_sample(
     x: Observed, y: Observed, paired: bool, resamples: int, rng: np.random.Generator
 ) -> Calibration:

@@ -8,6 +8,7 @@ from typing import Any
 from manifoldstein.hypothesis.location_result import LocationResult
 from manifoldstein.hypothesis.ranking import Ranking
 from manifoldstein.hypothesis.results import KernelResult
+from manifoldstein.hypothesis.row_result import RowResult
 from manifoldstein.io.data import Data
 from manifoldstein.report.words import in_flags, listed, parameters_text, printable, pvalue_text
 
@@ -124,11 +125,11 @@ class Fit(Finding):
     ranked: Ranking  # in which every model was tested
 
     @property
-    def results(self) -> dict[str, KernelResult]:
+    def results(self) -> dict[str, KernelResult | RowResult]:
         return {row.name: row.result for row in self.ranked.rows if row.result}
 
     @property
-    def best(self) -> KernelResult:
+    def best(self) -> KernelResult | RowResult:
         return self.results[self.ranked.rows[0].name]
 
     @property
