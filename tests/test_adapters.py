@@ -121,14 +121,19 @@ def test_a_simulator_is_tested_and_ranked_by_its_draws():
 
 
 @pytest.mark.parametrize(
-    "law", [ms.VonMises(0, 3), ms.VonMisesFisher([0, 0, 1], 50), ms.MatrixFisher(9 * np.eye(3))]
+    ("law", "formula"),
+    [
+        (ms.VonMises(0, 3), lambda x: 3 * np.cos(x)),
+        (ms.VonMisesFisher([0, 0, 1], 50), lambda x: 50 * x[:, 2]),
+        (ms.MatrixFisher(9 * np.eye(3)), lambda x: 9 * (x[:, 0, 0] + x[:, 1, 1] + x[:, 2, 2])),
+    ],
 )
-def test_a_costly_density_with_a_sampler_is_evaluated_little(law):
+def test_a_costly_density_with_a_sampler_is_evaluated_little(law, formula):
     sizes = []
 
     def log_density(x):
         sizes.append(len(x))
-        return law.log_density(x)
+        return formula(x)
 
     ms.ksd_test(law.sample(500, rng=0), ms.Model(law.manifold, log_density, sampler=law.sample), rng=0)
     assert sum(sizes) <= 20_000

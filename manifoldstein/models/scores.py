@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, flatten, row_dot
-from manifoldstein.geometry.differences import along_curve
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.models.sampling import SamplingError
 
@@ -50,11 +49,11 @@ def score_errors(
         moved = manifold.project(points + t * move)
         return np.column_stack([log_density(moved), flatten(moved)])
 
-    centre = value_at(0)
-    slopes = along_curve(value_at, centre, np.array(1.0))[0]
+    far_back, back, ahead, far_ahead = map(value_at, (-2, -1, 1, 2))
+    slopes = (8 * (ahead - back) - (far_ahead - far_back)) / 12
     predicted = row_dot(flatten(scores), slopes[:, 1:])
     size = np.abs(slopes[:, 0])
-    typical = np.median(np.nan_to_num(size)) + 1e-7 * (1 + np.abs(centre[:, 0]))
+    typical = np.median(np.nan_to_num(size)) + 1e-7 * (1 + np.abs(ahead[:, 0]))
     return np.asarray(np.abs(predicted - slopes[:, 0]) / (size + typical))
 
 
