@@ -13,7 +13,28 @@ Terms = Sequence[Array | float]
 
 
 class Kernel(ABC):
-    """A kernel k(x, y) = f(|ι(x) - ι(y)|²). A subclass writes `profile`."""
+    """A kernel k(x, y) = f(|ι(x) - ι(y)|²), for the manifold's embedding ι.
+
+    A subclass writes `profile`, which gives f and its first four derivatives. The kernel must be positive
+    definite. `check_stein_identity` checks both.
+
+    References
+    ----------
+    Gretton, Borgwardt, Rasch, Schölkopf and Smola (2012). A kernel two-sample test. Journal of Machine
+    Learning Research 13, 723-773.
+
+    Examples
+    --------
+    The kernel with f(s) = 1/(1 + s):
+
+    >>> import manifoldstein as ms
+    >>> from math import factorial
+    >>> class Cauchy(ms.Kernel):
+    ...     def profile(self, distance, order):
+    ...         return (-1) ** order * factorial(order) / (1 + distance) ** (order + 1)
+    >>> ms.check_stein_identity(ms.VonMises(0, 2), kernel=Cauchy(), rng=0).passed
+    True
+    """
 
     scales: tuple[float, ...] | None = None  # what each coordinate of the embedding is divided by
 
@@ -71,7 +92,38 @@ class Exponential(Kernel):
 
 @dataclass(frozen=True)
 class GaussianKernel(Exponential):
-    """exp(-|x - y|² / (2·bandwidth²))."""
+    """The Gaussian kernel, exp(-|x - y|² / (2·bandwidth²)), for embedded points x and y.
+
+    Parameters
+    ----------
+    bandwidth : float
+        A distance in the embedding. For angles and directions, a small one is nearly an angle in radians.
+    scales : sequence of float, optional
+        What each coordinate of the embedding is divided by, before distances are taken. Only Euclidean
+        coordinates may have a scale other than 1. Default tests set the scales so that no column's unit
+        matters, and ``result.kernel`` holds them.
+
+    References
+    ----------
+    Gretton, Borgwardt, Rasch, Schölkopf and Smola (2012). A kernel two-sample test. Journal of Machine
+    Learning Research 13, 723-773.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> round(float(ms.GaussianKernel(2).profile(4.0, 0)), 4)  # at a distance of one bandwidth
+    0.6065
+
+    With a scale of 1,000, a column in metres counts as it would in kilometres.
+
+    >>> import numpy as np
+    >>> km = np.array([[0.3, 1.0], [-1.2, 0.4], [0.8, -2.0]])
+    >>> plain = ms.ksd(km, ms.Normal([0, 0], np.eye(2)), kernel=ms.GaussianKernel(1))
+    >>> kernel = ms.GaussianKernel(1, scales=(1, 1000))
+    >>> scaled = ms.ksd(km * [1, 1000], ms.Normal([0, 0], np.diag([1, 1000**2])), kernel=kernel)
+    >>> bool(np.isclose(plain, scaled))
+    True
+    """
 
     bandwidth: float
     scales: tuple[float, ...] | None = None
@@ -99,9 +151,26 @@ class GaussianKernel(Exponential):
 
 @dataclass(frozen=True)
 class VonMisesKernel(Exponential):
-    """exp(eta·(⟨x, y⟩ - |x|²)), for embeddings of constant norm.
+    """The von Mises kernel, exp(eta·(⟨x, y⟩ - |x|²)), for embeddings of constant norm.
 
-    There it equals the Gaussian kernel with bandwidth 1/√eta.
+    Angles, directions, axes and rotations have such embeddings, and there it equals the Gaussian kernel with
+    the bandwidth 1/√eta. It is exp(eta·⟨x, y⟩) divided by its peak, which changes no p-value.
+
+    Parameters
+    ----------
+    eta : float
+        The concentration. A larger one looks at finer detail.
+
+    References
+    ----------
+    Xu and Matsuda (2021). Interpretable Stein goodness-of-fit tests on Riemannian manifolds. ICML.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x, model = [0.1, 0.5, 2.0, -1.0], ms.VonMises(0, 2)
+    >>> ms.ksd(x, model, kernel=ms.VonMisesKernel(4)) == ms.ksd(x, model, kernel=ms.GaussianKernel(0.5))
+    True
     """
 
     eta: float
@@ -124,7 +193,25 @@ class VonMisesKernel(Exponential):
 
 @dataclass(frozen=True)
 class IMQKernel(Kernel):
-    """The inverse multiquadric, (1 + |x - y|²/bandwidth²)^(-1/2)."""
+    """The inverse multiquadric kernel, (1 + |x - y|²/bandwidth²)^(-1/2).
+
+    It falls far more slowly than the Gaussian kernel, so points far out in the tails still count.
+
+    Parameters
+    ----------
+    bandwidth : float
+        A distance in the embedding.
+
+    References
+    ----------
+    Gorham and Mackey (2017). Measuring sample quality with kernels. ICML.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> round(float(ms.IMQKernel(1).profile(99.0, 0)), 6)  # at a squared distance of 99
+    0.1
+    """
 
     bandwidth: float
 

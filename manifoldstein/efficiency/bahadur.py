@@ -67,6 +67,9 @@ def bahadur_slope(
 ) -> Slope:
     """The limit of -2·log(p-value)/n on data from `alternative`, under a test's limiting null law.
 
+    For the KSD test it is KSD²/λ, where λ is the top eigenvalue of the Stein kernel under the null. The
+    larger the slope, the fewer points a test needs.
+
     Parameters
     ----------
     null, alternative : Model
@@ -93,6 +96,19 @@ def bahadur_slope(
     Returns
     -------
     Slope
+
+    References
+    ----------
+    Bahadur (1960). Stochastic comparison of tests. Annals of Mathematical Statistics 31, 276-295.
+
+    Xu and Matsuda (2021). Interpretable Stein goodness-of-fit tests on Riemannian manifolds. ICML.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> slope = ms.bahadur_slope(ms.Uniform(ms.Circle()), ms.VonMises(0, 1), kernel=ms.VonMisesKernel(1))
+    >>> round(slope.value, 2)
+    0.26
     """
     models = require_model(null, "null"), require_model(alternative, "alternative")
     if null.manifold != alternative.manifold:
@@ -155,6 +171,22 @@ def bahadur_efficiency(
     Returns
     -------
     Efficiency
+
+    References
+    ----------
+    Bahadur (1960). Stochastic comparison of tests. Annals of Mathematical Statistics 31, 276-295.
+
+    Xu and Matsuda (2021). Interpretable Stein goodness-of-fit tests on Riemannian manifolds. ICML.
+
+    Examples
+    --------
+    Here the test of order 2 needs twice as many points as that of order 1.
+
+    >>> import manifoldstein as ms
+    >>> null, alternative = ms.Uniform(ms.Circle()), ms.VonMises(0, 1)
+    >>> ratio = ms.bahadur_efficiency(null, alternative, operators=(1, 2), kernel=ms.VonMisesKernel(1))
+    >>> round(float(ratio), 2)
+    2.05
     """
     generator, tests, kernels = np.random.default_rng(rng), _pair(test, "test"), _pair(kernel, "kernel")
     if operators is None and tests[0] == tests[1] and kernels[0] == kernels[1]:
@@ -201,6 +233,18 @@ def efficiency_curve(
     Returns
     -------
     EfficiencyCurve
+
+    References
+    ----------
+    Bahadur (1960). Stochastic comparison of tests. Annals of Mathematical Statistics 31, 276-295.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> null, kernel = ms.Uniform(ms.Circle()), ms.VonMisesKernel(1)
+    >>> curve = ms.efficiency_curve(null, lambda kappa: ms.VonMises(0, kappa), [1, 8], kernel=kernel)
+    >>> [round(float(ratio), 2) for ratio in curve.efficiencies]
+    [2.05, 1.16]
     """
     if not callable(alternative):
         raise ValueError(f"alternative must be a function from a value to a model, not {alternative!r}.")

@@ -122,6 +122,22 @@ def check_stein_identity(
     Returns
     -------
     IdentityCheck
+
+    References
+    ----------
+    Xu and Matsuda (2021). Interpretable Stein goodness-of-fit tests on Riemannian manifolds. ICML.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> ms.check_stein_identity(ms.VonMises(0, 2), operator=2, rng=0).passed
+    True
+
+    Draws from another law do not obey the identity.
+
+    >>> others = ms.VonMises(1, 2).sample(2000, rng=0)
+    >>> ms.check_stein_identity(ms.VonMises(0, 2), x=others, rng=0).passed
+    False
     """
     manifold, asked = require_model(model, "model").manifold, as_operator(operator)
     stein, generator = asked if asked.degree else as_operator(1), np.random.default_rng(rng)

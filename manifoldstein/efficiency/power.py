@@ -115,6 +115,9 @@ def power(
 ) -> PowerResult:
     """How often tests reject `null` on samples from `alternative`.
 
+    The power is the share of simulated samples whose p-value is at most `alpha`, with Clopper and Pearson's
+    95% interval. A sample that a test refuses counts as not rejected.
+
     Parameters
     ----------
     null : Model or family
@@ -133,7 +136,9 @@ def power(
     two_sample : bool
         Give the tests n draws from `null`, which may then be a sampler, in its place.
     trials : int
+        The number of samples at each point of the curve.
     alpha, target : float
+        The level of the tests, and the power for which a sample size is sought.
     n_jobs : int, optional
         As in joblib, whose `parallel_config` also chooses a backend such as Dask. The numbers
         do not depend on it.
@@ -144,6 +149,20 @@ def power(
     Returns
     -------
     PowerResult
+
+    References
+    ----------
+    Clopper and Pearson (1934). The use of confidence or fiducial limits illustrated in the case of the
+    binomial. Biometrika 26, 404-413.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> from functools import partial
+    >>> test = partial(ms.ksd_test, kernel=ms.VonMisesKernel(1))
+    >>> study = ms.power(ms.Uniform(ms.Circle()), ms.VonMises(0, 2), n=60, tests=test, trials=5, rng=0)
+    >>> study.rates.tolist()
+    [[1.0]]
     """
     from joblib import Parallel, delayed, effective_n_jobs  # slow to import
     from tqdm import tqdm

@@ -1,54 +1,12 @@
-"""Accepts geomstats spaces in place of manifolds, without importing geomstats."""
+"""Accepts geomstats spaces in place of manifolds."""
 
 from typing import Any
 
-from manifoldstein.geometry.euclidean import Euclidean
-from manifoldstein.geometry.grassmannian import Grassmannian
-from manifoldstein.geometry.hyperbolic import Hyperboloid, SPDMatrices
+from manifoldstein.geometry.geomstats_spaces import counterpart
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.geometry.sphere import Sphere
-from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel
-
-
-def _product(factors: list[Any]) -> Manifold:
-    from manifoldstein.geometry.product import Product  # which adapts its factors here
-
-    return Product(*factors)
-
-
-def _has_metric(space: Any, name: str) -> bool:
-    """Another metric would have another volume, and so give a density another meaning."""
-    return not hasattr(space, "metric") or type(space.metric).__name__ == name
+from manifoldstein.geometry.product import Product
 
 
 def as_manifold(space: Any) -> Manifold:
     """`space` itself, or our manifold for a geomstats space."""
-    if isinstance(space, Manifold):
-        return space
-    kind = type(space)
-    if kind.__module__.startswith("geomstats."):
-        match kind.__name__:
-            case "Euclidean":
-                return Euclidean(space.dim)
-            case "Hypersphere" if not space.intrinsic:
-                return Sphere(space.dim)
-            case "_SpecialOrthogonalMatrices":
-                return SpecialOrthogonal(space.n)
-            case "Stiefel":
-                return Stiefel(space.n, space.p)
-            case "Grassmannian":
-                return Grassmannian(space.n, space.p)
-            case "Hyperboloid":
-                return Hyperboloid(space.dim)
-            case "SPDMatrices" if _has_metric(space, "SPDAffineMetric"):
-                return SPDMatrices(space.n)
-            case "ProductManifold":
-                return _product(space.factors)
-            case "NFoldManifold":
-                return _product([space.base_manifold] * space.n_copies)
-        raise ValueError(
-            f"This geomstats space ({kind.__name__}) is not supported. Euclidean, Hypersphere "
-            "(extrinsic points), SpecialOrthogonal (matrix points), Stiefel, Grassmannian, Hyperboloid, "
-            "SPDMatrices (affine-invariant metric) and their products are."
-        )
-    raise ValueError(f"Expected a manifold, such as Sphere(2), not {space!r}.")
+    return counterpart(space, Product)

@@ -102,7 +102,10 @@ class Coefficients(ABC):
 
 
 class Fields(Coefficients):
-    """Coefficients given as arrays.
+    """The coefficients of a Stein operator, as arrays: what a `SteinOperator` returns.
+
+    At degree 1 the operator is Σᵣ (Pᵣ·∇fᵣ + bᵣfᵣ), for the fields Pᵣ and the drifts bᵣ. At degree 2 it is
+    tr(P∇²f) + b·∇f.
 
     Parameters
     ----------
@@ -112,6 +115,20 @@ class Fields(Coefficients):
         R tangent vectors at each point. At degree 2 they form a symmetric D × D matrix.
     drift : (n, R) array
         The divergence of each field plus its inner product with the gradient of log p.
+
+    References
+    ----------
+    Xu and Matsuda (2021). Interpretable Stein goodness-of-fit tests on Riemannian manifolds. ICML.
+
+    Examples
+    --------
+    Stein's own operator for the standard normal law, f' - xf, has one constant field and the drift -x.
+
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> x = np.array([[0.5], [2.0]])
+    >>> ms.Fields(x, np.ones((2, 1, 1)), -x).drift.tolist()
+    [[-0.5], [-2.0]]
     """
 
     def __init__(self, position: Array, fields: Array, drift: Array) -> None:

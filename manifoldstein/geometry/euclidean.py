@@ -31,7 +31,22 @@ class FlatManifold(Submanifold):
 
 
 class Euclidean(FlatManifold):
-    """R^dim. A sample has shape (n, dim), or (n,) when dim is 1."""
+    """Plain numbers: R^dim, with the usual distance and volume.
+
+    A sample has shape (n, dim), or (n,) when dim is 1. Kernels act on the coordinates themselves. Default
+    tests first put the columns on one scale, so that their units do not matter.
+
+    Parameters
+    ----------
+    dim : int
+        The number of columns.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> ms.Euclidean(1).check([0.5, 2.0, -1.0]).shape
+    (3, 1)
+    """
 
     def embed(self, x: Array) -> Array:
         return self.pack(x)

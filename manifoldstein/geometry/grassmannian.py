@@ -15,9 +15,29 @@ def _projectors(frames: Array) -> Array:
 
 
 class Grassmannian(Submanifold):
-    """The k-dimensional subspaces of R^d, each written as its orthogonal projector, shape (n, d, d).
+    """The k-dimensional subspaces of R^d, each written as its orthogonal projector.
 
-    The chart takes the span of the columns of [I; A] to A.
+    A sample has shape (n, d, d). The span of orthonormal columns X is the point XXᵀ. Kernels act on its
+    entries, and the metric is theirs. The chart takes the span of the columns of [I; A] to A.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the whole space.
+    k : int
+        That of the subspaces, less than d.
+
+    References
+    ----------
+    Chikuse (2003). Statistics on Special Manifolds. Springer.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> frames = ms.Stiefel(4, 2).random_uniform(5, rng=0)
+    >>> planes = ms.Grassmannian(4, 2)
+    >>> planes.check(frames @ frames.swapaxes(1, 2)).shape, planes.dim
+    ((5, 4, 4), 4)
     """
 
     compact = True

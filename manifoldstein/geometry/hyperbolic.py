@@ -43,7 +43,27 @@ class _Logarithmic(Manifold):
 
 
 class Hyperboloid(_Logarithmic):
-    """Hyperbolic space: x₀ > 0 with x₀² - x₁² - … = 1, shape (n, dim + 1)."""
+    """Hyperbolic space: the points with x₀ > 0 and x₀² - x₁² - … = 1.
+
+    A sample has shape (n, dim + 1). The distance between x and y is arccosh(x₀y₀ - x₁y₁ - …). Kernels act
+    on the logarithm at (1, 0, …): the vector that has a point's direction and distance from there.
+
+    Parameters
+    ----------
+    dim : int
+        2 for the hyperbolic plane.
+
+    References
+    ----------
+    Lee (2018). Introduction to Riemannian Manifolds, second edition. Springer.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> ms.Hyperboloid(2).embed([[np.cosh(3), np.sinh(3), 0]]).round(6).tolist()
+    [[3.0, 0.0]]
+    """
 
     def __init__(self, dim: int) -> None:
         self.dim = positive_integer(dim, "dim")
@@ -112,7 +132,27 @@ class SPDMatrices(_Logarithmic):
     """Symmetric positive definite matrices, shape (n, d, d), with the affine-invariant metric.
 
     The volume is dX / det(X)^((d + 1)/2). So a log density over the entries, such as SciPy's
-    Wishart, needs (d + 1)/2 · log det X added.
+    Wishart, needs (d + 1)/2 · log det X added. Kernels act on the matrix logarithm.
+
+    Parameters
+    ----------
+    d : int
+        The number of rows and of columns.
+
+    References
+    ----------
+    Pennec, Fillard and Ayache (2006). A Riemannian framework for tensor computing. International Journal of
+    Computer Vision 66, 41-66.
+
+    Examples
+    --------
+    A matrix's distance from the identity is the length of the logarithms of its eigenvalues.
+
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> tensor = np.diag(np.exp([3.0, 4.0]))
+    >>> round(float(np.linalg.norm(ms.SPDMatrices(2).embed([tensor]))), 6)
+    5.0
     """
 
     def __init__(self, d: int) -> None:

@@ -18,7 +18,8 @@ class Manifold(ABC):
     """A Riemannian manifold. For one with a boundary, see `Region`.
 
     A subclass sets `dim` and `shape` and writes `from_chart`, `to_chart`, `inverse_metric` and
-    `embed`, each for a batch of n points. Everything else is derived from these four.
+    `embed`, each for a batch of n points. Everything else is derived from these four. Densities are
+    relative to the volume √det g dθ, for the chart θ and the metric g, and kernels act on the embedding.
 
     Attributes
     ----------
@@ -26,6 +27,35 @@ class Manifold(ABC):
         The number of chart coordinates.
     shape : tuple of int
         The shape of one point. It is ``(dim,)`` unless set.
+
+    References
+    ----------
+    Xu and Matsuda (2021). Interpretable Stein goodness-of-fit tests on Riemannian manifolds. ICML.
+
+    Examples
+    --------
+    The positive numbers, with the volume dx/x. The data are twice as spread out as the model says.
+
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> class Ratios(ms.Manifold):
+    ...     dim = 1
+    ...
+    ...     def from_chart(self, theta):
+    ...         return np.exp(theta)
+    ...
+    ...     def to_chart(self, x):
+    ...         return np.log(x)
+    ...
+    ...     def inverse_metric(self, theta):
+    ...         return np.ones((len(theta), 1, 1))
+    ...
+    ...     def embed(self, x):
+    ...         return np.log(x)
+    >>> log_normal = ms.Model(Ratios(), lambda x: -np.log(x[:, 0]) ** 2 / 2)
+    >>> x = np.random.default_rng(0).lognormal(sigma=2, size=100)
+    >>> bool(ms.ksd_test(x, log_normal, kernel=ms.GaussianKernel(1), rng=0).pvalue < 0.01)
+    True
     """
 
     dim: int

@@ -8,8 +8,8 @@ from numpy.polynomial import Legendre
 from manifoldstein.arrays import Array, flatten, normalize, row_dot
 from manifoldstein.geometry.coefficients import Coefficients, Fields
 from manifoldstein.geometry.derived import Derived
+from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.point_groups import rotations_of, standard_name
-from manifoldstein.geometry.stiefel import SpecialOrthogonal
 
 TURNS = np.cross(np.eye(3), np.eye(3)[:, None])  # TURNS[a] @ v is the cross product of axis a with v
 
@@ -63,7 +63,7 @@ def _group_and_harmonics(symmetry: str) -> tuple[Array, list[_Harmonics]]:
 
 
 class Orientations(Derived):
-    """What ``SpecialOrthogonal(3, symmetry=...)`` returns.
+    """What ``SpecialOrthogonal(3, symmetry=...)`` returns: `rotations`, which is SO(3), modulo a group.
 
     A point is a matrix X that takes crystal to sample coordinates. X and X·S are one point, for
     each S in `group`. The embedding is by invariant harmonics, weighted to keep short distances.
@@ -72,8 +72,8 @@ class Orientations(Derived):
     The two-fold axis is z in "C2" and x in "D3"; "C2x", "C2y" and "D3y" put it elsewhere.
     """
 
-    def __init__(self, symmetry: str) -> None:
-        super().__init__(SpecialOrthogonal(3))
+    def __init__(self, rotations: Manifold, symmetry: str) -> None:
+        super().__init__(rotations)
         self.symmetry = standard_name(symmetry)
         self.group, self._parts = _group_and_harmonics(self.symmetry)
 

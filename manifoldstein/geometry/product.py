@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, Seed, flatten
-from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.coefficients import Blocks, Coefficients
+from manifoldstein.geometry.geomstats_spaces import counterpart
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.poses import are_poses, pose_parts
 
@@ -18,12 +18,33 @@ def _join(parts: Iterable[Array]) -> Array:
 
 
 class Product(Manifold):
-    """The product of manifolds. A sample is a tuple with one sample for each factor."""
+    """The product of manifolds, whose points have one part on each factor.
+
+    A sample is a tuple with one sample for each factor. Volumes multiply, and kernels act on the factors'
+    embeddings side by side. A product of SO(3) and R³ also takes poses as 4 × 4 matrices.
+
+    Parameters
+    ----------
+    *factors : Manifold
+        At least one. Spaces of geomstats serve too.
+
+    References
+    ----------
+    Lee (2018). Introduction to Riemannian Manifolds, second edition. Springer.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> cylinder = ms.Product(ms.Circle(), ms.Euclidean(1))
+    >>> directions, speeds = [0.0, 1.0], [7.5, 3.0]
+    >>> cylinder.embed((directions, speeds)).round(2).tolist()
+    [[1.0, 0.0, 7.5], [0.54, 0.84, 3.0]]
+    """
 
     def __init__(self, *factors: Any) -> None:
         if not factors:
             raise ValueError("A Product needs at least one factor.")
-        self.factors = tuple(as_manifold(factor) for factor in factors)
+        self.factors = tuple(counterpart(factor, Product) for factor in factors)
         self._ends = np.cumsum([int(np.prod(factor.shape)) for factor in self.factors])
         self._chart_ends = np.cumsum([factor.dim for factor in self.factors])
         self.dim, self.shape = int(self._chart_ends[-1]), (int(self._ends[-1]),)

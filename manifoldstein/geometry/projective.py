@@ -16,9 +16,26 @@ def projector_tangent(position: Array, vectors: Array) -> Array:
 
 
 class Projective(UnitVectors):
-    """RP^dim: unit vectors, shape (n, dim + 1), with x and -x one point.
+    """Axes: RP^dim, the unit vectors in R^(dim + 1) with x and -x one point.
 
-    The embedding is xxᵀ, and the metric is the one it induces: twice the round one.
+    A sample has shape (n, dim + 1), with either sign in each row. Kernels act on xxᵀ, and the metric is the
+    one that this induces: twice the round one. A density must be the same at x and -x.
+
+    Parameters
+    ----------
+    dim : int
+        2 for lines in space, such as fold axes or the poles of planes.
+
+    References
+    ----------
+    Mardia and Jupp (2000). Directional Statistics. Wiley.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> up, down = ms.Projective(2).embed([[0.6, 0, 0.8], [-0.6, 0, -0.8]])
+    >>> bool((up == down).all())
+    True
     """
 
     metric_scale = 2.0

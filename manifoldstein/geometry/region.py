@@ -23,7 +23,9 @@ LEAST_SHARE = 1e-4  # of a manifold's volume, for a region to be sampled by reje
 class Region(Derived):
     """The part of a manifold where `edge` is positive. It serves wherever a manifold does.
 
-    `Region.cap`, `Region.band`, `Region.arc` and `Region.box` make the usual ones.
+    `Region.cap`, `Region.band`, `Region.arc` and `Region.box` make the usual ones. Stein operators are
+    weighted by w = 1/Σⱼ(1/edgeⱼ), which vanishes on the edge, so that Stein's identity holds for a density
+    that is cut off there.
 
     Parameters
     ----------
@@ -31,6 +33,22 @@ class Region(Derived):
     edge : callable
         Maps a sample of n points to shape (n,), or to (n, k) for k conditions that must all hold.
         It is smooth, of size about 1 inside, zero on the edge and negative outside.
+
+    References
+    ----------
+    Xu (2022). Standardisation-function kernel Stein discrepancy: a unifying view on kernel Stein discrepancy
+    tests for goodness-of-fit. AISTATS.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> north = ms.Region.cap([0, 0, 1], np.pi / 2)
+    >>> north.contains([[0.6, 0, 0.8], [0.6, 0, -0.8]]).tolist()
+    [True, False]
+    >>> disc = ms.Region(ms.Euclidean(2), lambda x: 1 - np.sum(x**2, axis=1))
+    >>> disc.contains([[0.5, 0.5], [1, 1]]).tolist()
+    [True, False]
     """
 
     def __init__(self, manifold: Any, edge: Callable[[Any], Any]) -> None:

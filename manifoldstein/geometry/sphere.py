@@ -53,7 +53,26 @@ class UnitVectors(Frames):
 
 
 class Sphere(UnitVectors):
-    """S^dim: unit vectors, shape (n, dim + 1)."""
+    """Directions: S^dim, the vectors x in R^(dim + 1) with |x| = 1.
+
+    A sample has shape (n, dim + 1). Densities are relative to surface area, and kernels act on the vectors
+    themselves. A row whose length is within 0.001 of 1 is normalised, and any other is refused.
+
+    Parameters
+    ----------
+    dim : int
+        The dimension of the surface: 2 for directions in space.
+
+    References
+    ----------
+    Mardia and Jupp (2000). Directional Statistics. Wiley.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> ms.Sphere(2).check([[0, 0, 1.0005], [0.6, 0.8, 0]]).round(6).tolist()
+    [[0.0, 0.0, 1.0], [0.6, 0.8, 0.0]]
+    """
 
     def uphill(self, points: Array, gradients: Array) -> Array:
         return sphere_tangent(points, gradients)

@@ -8,6 +8,7 @@ from manifoldstein.arrays import Array, Seed, flatten, normalize, positive_integ
 from manifoldstein.geometry.coefficients import Coefficients, Orthonormal, Round, Roundness, frame_tangent
 from manifoldstein.geometry.frames import Frames
 from manifoldstein.geometry.manifold import TOLERANCE
+from manifoldstein.geometry.orientations import Orientations
 
 
 def _rotation_tangent(position: Array, vectors: Array) -> Array:
@@ -90,7 +91,30 @@ class OrthonormalMatrices(Frames):
 
 
 class Stiefel(OrthonormalMatrices):
-    """k orthonormal columns in R^d with k < d, shape (n, d, k)."""
+    """Frames: the d × k matrices X with XᵀX = I, for k < d.
+
+    A sample has shape (n, d, k). Kernels act on the entries, and the metric is theirs. The dimension is
+    dk - k(k + 1)/2. For square matrices see `SpecialOrthogonal`.
+
+    Parameters
+    ----------
+    d : int
+        The length of each column.
+    k : int
+        The number of orthonormal columns.
+
+    References
+    ----------
+    Chikuse (2003). Statistics on Special Manifolds. Springer.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> frame = ms.Stiefel(4, 2).random_uniform(1, rng=0)[0]
+    >>> np.allclose(frame.T @ frame, np.eye(2)), ms.Stiefel(4, 2).dim
+    (True, 5)
+    """
 
     def __init__(self, d: int, k: int) -> None:
         d, k = positive_integer(d, "d", least=2), positive_integer(k, "k")
@@ -106,15 +130,39 @@ class Stiefel(OrthonormalMatrices):
 
 
 class SpecialOrthogonal(OrthonormalMatrices):
-    """Rotations of R^d, shape (n, d, d). A SciPy `Rotation` serves as a sample too.
+    """Rotations of R^d: the d × d matrices X with XᵀX = I and det X = 1.
+
+    A sample has shape (n, d, d), or is a SciPy `Rotation`. Kernels act on the entries, and the metric is
+    theirs, so a turn by a small angle t has the length √2·t.
 
     Parameters
     ----------
     d : int
+        3 for rotations of space.
     symmetry : str, optional
-        For crystal orientations (d = 3): a point group, as `Rotation.create_group` names it, such
-        as "O" (cubic) or "D6" (hexagonal). A point is then the matrix X that takes crystal to
-        sample coordinates, and X and X @ S are one point for each S in the group.
+        For crystal orientations (d = 3): a point group, such as "O" or "m-3m" (cubic), or "D6" or "6/mmm"
+        (hexagonal). A point is then the matrix X that takes crystal to sample coordinates, X and X @ S are
+        one point for each S in the group, and kernels act on harmonics that have this symmetry.
+
+    References
+    ----------
+    Chikuse (2003). Statistics on Special Manifolds. Springer.
+
+    Hielscher and Lippert (2021). Locally isometric embeddings of quotients of the rotation group modulo
+    finite symmetries. Journal of Multivariate Analysis 185.
+
+    Examples
+    --------
+    Two rotations that differ by a quarter turn are the same orientation of a cubic crystal.
+
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> from scipy.spatial.transform import Rotation
+    >>> turns = Rotation.from_rotvec([[0, 0, 10], [0, 0, 100]], degrees=True)
+    >>> np.allclose(*ms.SpecialOrthogonal(3).embed(turns))
+    False
+    >>> np.allclose(*ms.SpecialOrthogonal(3, symmetry="O").embed(turns))
+    True
     """
 
     symmetry: str | None = None
@@ -124,9 +172,7 @@ class SpecialOrthogonal(OrthonormalMatrices):
             return super().__new__(cls)
         if d != 3:
             raise ValueError(f"A symmetry is for rotations of space, d = 3, not d = {d!r}.")
-        from manifoldstein.geometry.orientations import Orientations  # which is built on this class
-
-        return Orientations(symmetry)
+        return crystal_orientations(symmetry)
 
     def __init__(self, d: int, symmetry: str | None = None) -> None:
         d = positive_integer(d, "d", least=2)
@@ -145,3 +191,7 @@ class SpecialOrthogonal(OrthonormalMatrices):
                 f"Row {row} is a reflection (determinant -1), not a rotation. "
                 "Check the handedness of the frame: swapping two columns, or negating one, turns it."
             )
+
+
+def crystal_orientations(symmetry: str) -> Orientations:
+    return Orientations(SpecialOrthogonal(3), symmetry)

@@ -24,7 +24,27 @@ def cos_sin(angles: Array) -> tuple[Array, Array]:
 
 
 class Torus(FlatManifold):
-    """`dim` angles in radians, shape (n, dim). Each is embedded as (cos, sin)."""
+    """Several angles at once: T^dim, in which θ and θ + 2π are the same angle.
+
+    A sample has shape (n, dim), in radians. Densities are relative to dθ₁…dθ_dim, and kernels act on the
+    (cos θ, sin θ) of each angle. Values that look like degrees are refused.
+
+    Parameters
+    ----------
+    dim : int
+        The number of angles.
+
+    References
+    ----------
+    Mardia and Jupp (2000). Directional Statistics. Wiley.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> ms.Torus(2).embed(np.radians([[0, 60]])).round(3).tolist()
+    [[1.0, 0.0, 0.5, 0.866]]
+    """
 
     compact = True
 
@@ -78,7 +98,22 @@ class Torus(FlatManifold):
 
 
 class Circle(Torus):
-    """One angle in radians, shape (n,)."""
+    """One angle, with θ and θ + 2π the same point.
+
+    A sample has shape (n,), in radians. Densities are relative to dθ, and kernels act on (cos θ, sin θ).
+    Values that look like degrees are refused.
+
+    References
+    ----------
+    Mardia and Jupp (2000). Directional Statistics. Wiley.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> ms.Circle().embed(np.radians([30, 390])).round(3).tolist()
+    [[0.866, 0.5], [0.866, 0.5]]
+    """
 
     def __init__(self) -> None:
         self.dim, self.shape = 1, ()

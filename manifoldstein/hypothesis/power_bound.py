@@ -16,10 +16,13 @@ def me_power_bound(
     alpha: float = 0.05,
     kernel_bound: float = 1.0,
 ) -> float:
-    """The bound of Jitkrittum, Szabó, Chwialkowski and Gretton (2016), or 0 where it is void.
+    """A lower bound on the power of the ME test, or 0 where the bound is void.
+
+    It has the form 1 - 2·Σᵢ exp(-gᵢ²/sᵢ), with three gaps gᵢ that grow with the margin of λₙ over the
+    chi-squared threshold, and three scales sᵢ from the constants below.
 
     It rises with the noncentrality, which is why the test maximises that. It is very loose, and is
-    no way to plan a sample size.
+    no way to plan a sample size: use `power` for that.
 
     Parameters
     ----------
@@ -28,13 +31,28 @@ def me_power_bound(
     n : int
         The size of each sample.
     n_locations : int
+        The number of test locations.
     regularizer : float
         γₙ. The bound is void unless it shrinks with n, and more slowly than 1/√n.
     precision_norm : float
         A bound on the Frobenius norm of Σ⁻¹.
     alpha : float
+        The level of the test.
     kernel_bound : float
         A bound on the kernel's values.
+
+    References
+    ----------
+    Jitkrittum, Szabó, Chwialkowski and Gretton (2016). Interpretable distribution features with maximum
+    testing power. NeurIPS.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> def bound(n):
+    ...     return ms.me_power_bound(n / 2, n, n_locations=1, regularizer=n**-0.25, precision_norm=1)
+    >>> bound(1000), round(bound(10**15), 3)
+    (0.0, 1.0)
     """
     size, count = float(positive_integer(n, "n", least=2)), positive_integer(n_locations, "n_locations")
     if not (0 < alpha < 1 and min(regularizer, precision_norm, kernel_bound) > 0):

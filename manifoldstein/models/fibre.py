@@ -7,7 +7,7 @@ import numpy as np
 
 from manifoldstein.arrays import Array, flatten, normalize, parameter, spread_rows
 from manifoldstein.data.sample import Sample
-from manifoldstein.geometry.orientations import Orientations
+from manifoldstein.geometry.stiefel import crystal_orientations
 from manifoldstein.models.bessel import concentration, log_mean_exp
 from manifoldstein.models.columns import log_sums_and_shares
 from manifoldstein.models.matrix_fisher import MatrixFisher
@@ -83,7 +83,7 @@ class FibreTexture(SymmetrizedFisher):
     parameter_names = ("crystal_axis", "sample_axis", "kappa", "symmetry")
 
     def __init__(self, crystal_axis: Any, sample_axis: Any, kappa: float, symmetry: str) -> None:
-        self.manifold, self.symmetry = Orientations(symmetry), symmetry
+        self.manifold, self.symmetry = crystal_orientations(symmetry), symmetry
         self.crystal_axis = _axis_parameter(crystal_axis, "crystal_axis")
         self.sample_axis = _axis_parameter(sample_axis, "sample_axis")
         self.kappa = float(parameter(kappa, "kappa", (), least=0))
@@ -112,7 +112,7 @@ class FibreTexture(SymmetrizedFisher):
 
     @classmethod
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
-        group, points = Orientations(fixed["symmetry"]).group, typical_points(sample, SEARCH_ROWS)
+        group, points = crystal_orientations(fixed["symmetry"]).group, typical_points(sample, SEARCH_ROWS)
         crystal_axes, sample_axes = _candidates(points, group, fixed)
         poles = (sample_axes[:, None, :, None] * (crystal_axes @ group).swapaxes(0, 1)[:, :, None]).reshape(
             -1, 9

@@ -9,6 +9,7 @@ from manifoldstein.arrays import Array, flatten, normalize, parameter, row_dot
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import TURNS, Orientations
+from manifoldstein.geometry.stiefel import crystal_orientations
 from manifoldstein.models.built_in import BuiltIn
 from manifoldstein.models.columns import in_blocks, log_sums_and_shares
 from manifoldstein.models.family import ModelFamily
@@ -46,7 +47,7 @@ class SymmetrizedFisher(BuiltIn):
         symmetry = fixed.setdefault("symmetry", getattr(manifold, "symmetry", None))
         if symmetry is None:
             cls.default_manifold(())
-        return super().family(manifold=manifold or Orientations(symmetry), **fixed)
+        return super().family(manifold=manifold or crystal_orientations(symmetry), **fixed)
 
     @classmethod
     def default_manifold(cls, shape: tuple[int, ...]) -> Manifold:
@@ -86,7 +87,7 @@ class SymmetricFisher(SymmetrizedFisher):
     parameter_names = ("mean", "kappa", "symmetry")
 
     def __init__(self, mean: Any, kappa: float, symmetry: str) -> None:
-        self.manifold, self.symmetry = Orientations(symmetry), symmetry
+        self.manifold, self.symmetry = crystal_orientations(symmetry), symmetry
         mean = parameter(mean.as_matrix() if hasattr(mean, "as_matrix") else mean, "mean", (3, 3))
         self.mean = self.manifold.check(mean[None])[0]
         self.kappa = float(parameter(kappa, "kappa", (), least=0))
@@ -103,7 +104,7 @@ class SymmetricFisher(SymmetrizedFisher):
     def estimate(cls, sample: Sample, fixed: dict[str, Any]) -> Self:
         from scipy.spatial.transform import Rotation  # slow to import
 
-        manifold, points = Orientations(fixed["symmetry"]), np.asarray(sample.points)
+        manifold, points = crystal_orientations(fixed["symmetry"]), np.asarray(sample.points)
         rough = cls._rough(manifold, typical_points(sample, 500), fixed)
         relative = Rotation.from_matrix(rough.mean.T @ points).as_quat()
         # Multiplying quaternions by that of S is linear, so the rotations X·S are never stored.

@@ -18,6 +18,28 @@ class SteinOperator(ABC):
 
     With the fields P and the drift b from `coefficients`, it is ``tr(P∇f) + b·f`` at degree 1
     and ``tr(P∇²f) + b·∇f`` at degree 2. Degree 0 is ``f - E f``, with E from the model's draws.
+
+    A subclass sets `degree` and writes `coefficients`, which returns `Fields`. It then serves as the
+    ``operator`` of any test. `check_stein_identity` says whether it is valid.
+
+    References
+    ----------
+    Xu and Matsuda (2021). Interpretable Stein goodness-of-fit tests on Riemannian manifolds. ICML.
+
+    Examples
+    --------
+    The turns of the sphere about the three axes have no divergence, so their drift is the score along them.
+
+    >>> import manifoldstein as ms
+    >>> import numpy as np
+    >>> class Turns(ms.SteinOperator):
+    ...     degree = 1
+    ...
+    ...     def coefficients(self, manifold, points, scores):
+    ...         fields = np.cross(np.eye(3), points[:, None])
+    ...         return ms.Fields(points, fields, np.einsum("nrd,nd->nr", fields, scores))
+    >>> ms.check_stein_identity(ms.VonMisesFisher([0, 0, 1], 3), operator=Turns(), rng=0).passed
+    True
     """
 
     degree: int
@@ -55,8 +77,22 @@ class Order(SteinOperator):
 class ChartOperator(SteinOperator):
     """The first-order operator of Xu and Matsuda, with one test function a chart coordinate.
 
+    For the chart θ and its volume element J, it is A f = Σᵢ (∂fᵢ/∂θᵢ + fᵢ ∂log(pJ)/∂θᵢ).
+
     It is for reproducing their paper. Its results depend on the chart, and where the chart has
     poles its features have infinite variance.
+
+    References
+    ----------
+    Xu and Matsuda (2021). Interpretable Stein goodness-of-fit tests on Riemannian manifolds. ICML.
+
+    Examples
+    --------
+    >>> import manifoldstein as ms
+    >>> x = ms.VonMises(1, 2).sample(100, rng=0)
+    >>> options = {"operator": ms.ChartOperator(), "kernel": ms.VonMisesKernel(1)}
+    >>> bool(ms.ksd_test(x, ms.VonMises(0, 2), rng=0, **options).pvalue < 0.01)
+    True
     """
 
     degree = 1
