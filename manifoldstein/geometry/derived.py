@@ -43,6 +43,9 @@ class Derived(Manifold):
     def chart_angles(self) -> Array:
         return self.base.chart_angles
 
+    def in_domain(self, points: Array) -> Array:
+        return self.base.in_domain(points)
+
     def aliases(self, points: Array) -> list[tuple[Array, str]]:
         return self.base.aliases(points)
 

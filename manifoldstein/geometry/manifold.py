@@ -119,9 +119,15 @@ class Manifold(ABC):
         """Smooth functions, (n, k), that are positive inside and vanish on the boundary. Usually k = 0."""
         return np.empty((len(points), 0))
 
+    def in_domain(self, points: Array) -> Array:
+        """Which rows have an embedding, shape (n,). A chart may reach past the manifold's own points."""
+        with np.errstate(all="ignore"):
+            return np.asarray(np.isfinite(self.embed(points)).all(axis=1))
+
     def contains(self, x: Any) -> Array:
-        """Which points lie within the boundary, shape (n,)."""
-        return np.asarray((self.edges(self.pack(x)) >= 0).all(axis=1))
+        """Which points lie within the boundary and the embedding's domain, shape (n,)."""
+        points = self.pack(x)
+        return np.asarray((self.edges(points) >= 0).all(axis=1) & self.in_domain(points))
 
     def aliases(self, points: Array) -> list[tuple[Array, str]]:
         """Other ways to write the same points, each with the rule that a density must obey."""
@@ -256,6 +262,9 @@ class Submanifold(Manifold):
     """A manifold whose `project` gives the nearest point, so that calculus needs no chart."""
 
     metric_scale = 1.0  # the metric, over the one that the points' own coordinates induce
+
+    def in_domain(self, points: Array) -> Array:
+        return np.ones(len(points), dtype=bool)
 
     def calculus(self, function: Function, points: Array, room: Array | float = 1.0) -> tuple[Array, Array]:
         # A function that is constant along the normals has the same Laplacian on and off it.

@@ -123,6 +123,9 @@ class Product(Manifold):
     def edges(self, points: Array) -> Array:
         return _join(factor.edges(part) for factor, part in self.parts(points))
 
+    def in_domain(self, points: Array) -> Array:
+        return np.asarray(np.all([factor.in_domain(part) for factor, part in self.parts(points)], axis=0))
+
     def retract(self, x: Any, step: Any) -> Array:
         parts = zip(self.parts(x), self.parts(step), strict=True)
         return _join(factor.retract(part, move) for (factor, part), (_, move) in parts)
