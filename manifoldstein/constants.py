@@ -33,7 +33,7 @@ FITTED_ELSEWHERE = 0.01  # given parameters that fit better than this share of t
 # Rounding and repeats (as_they_come.py). A bias is in standard errors of a variance.
 LEAST_GRID_VALUES = 4
 LATTICE_SLACK = 0.03  # in steps; it allows for 22.5° typed as 23
-FINEST_BANDWIDTH = 0.7  # in cells
+FINEST_BANDWIDTH = 0.7, 1.3  # in cells: where the rounding is known exactly, and where only its size is
 NEGLIGIBLE_BIAS, COARSE_BIAS = 0.02, 0.3
 LEAST_REPEATED_ROWS = 8
 
@@ -42,6 +42,7 @@ SUSPECTED, CERTAIN = 0.025, 1e-6  # p-values from which rows are a series, and f
 FLAT = 0.8  # a band is flat while its mean power is this share of the power at frequency zero
 BAND = 4, 100  # the least and the most frequencies that give the variance of a mean
 LEAST_FLAT = 2  # a series with fewer flat frequencies is refused
+LONG_MEMORY = 4.0  # the chi-square by which long memory must fit better than an autoregression
 MOST_SOURCES = 5
 CLEAR_SEAM = 25.0  # the chi-square by which a seam between stacked sources stands out
 

@@ -241,10 +241,11 @@ class GaussianSum(Kernel):
     weights: tuple[float, ...]
 
     def profile(self, distance: Array, order: int) -> Array:
-        distance, total = np.maximum(distance, 0).astype(np.float32), np.zeros((), np.float32)
+        distance = np.maximum(distance, 0).astype(np.float32)
+        total = np.zeros_like(distance)
         for bandwidth, weight in zip(self.bandwidths, self.weights, strict=True):
             rate = -0.5 / bandwidth**2
-            total = total + weight * rate**order * np.exp(rate * distance)
+            total += weight * rate**order * np.exp(rate * distance)
         return np.asarray(total, dtype=float)
 
 

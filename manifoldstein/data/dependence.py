@@ -98,9 +98,14 @@ def find_dependence(
     if dependence == "auto" or not len(each):
         if pvalue > constants.SUSPECTED:
             return Dependence(plain_order=True)
-        if order.is_sorted(sample) or (partner and order.is_sorted(partner)) or order.is_stacked(features):
+        if (
+            order.is_sorted(sample)
+            or (partner and order.is_sorted(partner))
+            or order.is_stacked(features, constants.MOST_SOURCES)
+        ):
             return Dependence()
     band = order.flat_band(features[:, each <= max(each.min(), constants.SUSPECTED)])
     # A slow cycle under much noise, such as a season, is tested on the fewest frequencies and not refused.
-    is_path = band.flat < constants.LEAST_FLAT and band.slow_share > 0.5
-    return Dependence("series", band=band, too_short=is_path and pvalue < constants.CERTAIN)
+    is_path = band.flat < constants.LEAST_FLAT and band.slow_share > 0.5 and pvalue < constants.CERTAIN
+    too_short = is_path and not order.is_stacked(features, 4 * constants.MOST_SOURCES)
+    return Dependence("series", band=band, too_short=too_short)

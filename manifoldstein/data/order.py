@@ -29,7 +29,7 @@ def leading_features(sample: Sample, partner: Sample | None = None) -> Array:
     spread[~free] = spread[~free].max(initial=0)
     values = values[:, spread > 0] / spread[spread > 0]
     if not values.size:
-        return values
+        return np.empty((len(values), 0))
     few = values[spread_rows(len(values), 300 if values.shape[1] > 100 else 2000)]
     _, sizes, axes = np.linalg.svd(few, full_matrices=False)
     features = values @ axes[sizes > 1e-6 * sizes.max(initial=0)][:LEADING].T
@@ -69,19 +69,18 @@ class Band:
 
 
 def flat_band(features: Array) -> Band:
-    """Fits white noise plus an autoregression to each feature's power, and takes the narrowest flat band."""
+    """The narrowest among the features, each fitted by white noise plus an autoregression or long memory."""
     power = _power(features)
     total = len(power)
     starts = np.unique(np.geomspace(1, total + 1, 40).astype(int))[:-1] - 1
     counts = np.diff(np.r_[starts, total])
     waves = np.sin(np.pi / 2 * (starts + (counts + 1) / 2) / (total + 1)) * 2 * (total + 1) / np.pi
-    corners, heights = np.meshgrid(np.geomspace(0.7, total, 36), np.r_[0, np.geomspace(0.3, 1e6, 20)])
-    corners, heights = corners.reshape(-1, 1), heights.reshape(-1, 1)
-    shapes = (1 + heights / (1 + (waves / corners) ** 2)) / (1 + heights)
-    # Whittle's likelihood, with the level of each shape profiled out.
-    losses = (
-        total * np.log((1 / shapes) @ np.add.reduceat(power, starts)) + (np.log(shapes) @ counts)[:, None]
-    )
+    grid = np.meshgrid([2, 0.7], np.geomspace(0.5, total, 30), np.r_[0, np.geomspace(0.3, 1e6, 18)])
+    slopes, corners, heights = (each.reshape(-1, 1) for each in grid)
+    shapes = (1 + heights / (1 + (waves / corners) ** slopes)) / (1 + heights)
+    # Twice Whittle's negative log likelihood, with each shape's level profiled out.
+    losses = total * np.log((1 / shapes) @ np.add.reduceat(power, starts))
+    losses += (np.log(shapes) @ counts)[:, None] + constants.LONG_MEMORY * (slopes < 2)
     best = np.repeat(shapes[losses.argmin(axis=0)], counts, axis=1)
     means = (np.cumsum(best, axis=1) / np.arange(1, total + 1)).min(axis=0)
     flat, (least, most) = int(np.sum(means >= constants.FLAT)), constants.BAND
@@ -100,10 +99,10 @@ def _best_seam(features: Array) -> tuple[float, int]:
     return float(gains.max()), int(gains.argmax()) + 3
 
 
-def is_stacked(features: Array) -> bool:
-    """Whether the rows come from a few sources, one after another, with no dependence inside each."""
+def is_stacked(features: Array, most: int) -> bool:
+    """Whether the rows come from up to `most` sources, one after another, with no dependence inside each."""
     features, seams = features[:, :LEADING], [0, len(features)]
-    for _ in range(constants.MOST_SOURCES - 1):
+    for _ in range(most - 1):
         found = [(*_best_seam(features[a:b]), a) for a, b in pairwise(seams)]
         gain, place, start = max(found)
         if not gain:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from manifoldstein.arrays import Array, squared_distances
+from manifoldstein import constants
+from manifoldstein.arrays import Array, Function, squared_distances
 from manifoldstein.geometry.manifold import Manifold
 
 
@@ -23,14 +24,20 @@ class Recording(ABC):
     def blur(self, points: Array, rng: np.random.Generator) -> Array:
         """Each point moved at random within one cell."""
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether `apply` gives the very values that the data take, and not only their error."""
+        return False
+
     def tidy(self, points: Array) -> Array:
         """Recorded points, made to tie with what `apply` gives."""
         return points
 
-    def cell_size(self, points: Array, embed: Any) -> float:
-        """The width of a cell near the points, in some coordinates. Nothing finer means anything."""
+    def finest(self, points: Array, embed: Function) -> float:
+        """The finest bandwidth that means anything near the points, in some coordinates."""
         moves = embed(self.blur(points, np.random.default_rng(0))) - embed(points)
-        return 2 * float(np.quantile(np.linalg.norm(moves, axis=1), 0.95))
+        cell = 2 * np.quantile(np.linalg.norm(moves, axis=1), 0.95)
+        return float(cell * constants.FINEST_BANDWIDTH[not self.is_exact])
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,10 @@ class Grid(Recording):
 
     def __str__(self) -> str:
         return self.description
+
+    @property
+    def is_exact(self) -> bool:
+        return all(steps.offset is not None for steps in self.columns if steps.size)
 
     def _changed(self, points: Array, change: Any) -> Array:
         values = np.array(self.form.write(points))

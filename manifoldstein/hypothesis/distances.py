@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr
 
-from manifoldstein import constants
 from manifoldstein.arrays import Array, spread_rows, squared_distances
 from manifoldstein.data.dependence import Dependence
 from manifoldstein.data.observed import Observed
@@ -36,9 +35,7 @@ def _ladder(space: Manifold, question: Question) -> GaussianSum:
     spacing = np.median(
         np.sqrt(np.partition(squares, min(2, len(points) - 2), axis=1)[:, min(2, len(points) - 2)])
     )
-    cells = [
-        constants.FINEST_BANDWIDTH * each.cell_size(points[:300], space.embed) for each in question.recordings
-    ]
+    cells = [each.finest(points[:300], space.embed) for each in question.recordings]
     widest = np.sqrt(np.quantile(finite[:: 1 + len(finite) // 20_000], 0.95)) / 2
     finest = min(max([spacing, *cells]), widest / 2)
     bandwidths = np.geomspace(

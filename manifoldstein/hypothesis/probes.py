@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from manifoldstein import constants
 from manifoldstein.arrays import Array, row_dot
 from manifoldstein.data.rows import Rows
 from manifoldstein.engine.moments import narrowed
@@ -53,8 +52,8 @@ class _Kernels:
             near, median = (
                 np.quantile(gaps[gaps > 1e-7 * median], [0.1, 0.5]) if gaps.any() else (near, median)
             )
-        cells = [each.cell_size(few[:300], embed) for each in question.recordings]
-        return cls(scoring, pilot, near, median, constants.FINEST_BANDWIDTH * max(cells, default=0))
+        cells = [each.finest(few[:300], embed) for each in question.recordings]
+        return cls(scoring, pilot, near, median, max(cells, default=0))
 
     @cached_property
     def _candidates(self) -> tuple[Array, int]:

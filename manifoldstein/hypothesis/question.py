@@ -144,7 +144,7 @@ def _for_each(value: Any, name: str, paired: bool) -> tuple[Any, Any]:
 
 
 def _pairs(x: Sample, y: Sample, stated: Stated) -> tuple[Observed, Observed]:
-    """Paired samples, with the dependence of their differences. Only pairs that repeat whole are replicates."""
+    """Paired samples, with the dependence of their differences."""
     if len(x) != len(y):
         raise ValueError(f"Paired samples need the same number of rows, not {len(x)} and {len(y)}.")
     first, second = Observed.of(x, stated), Observed.of(y, replace(stated, resolution=None))

@@ -26,7 +26,7 @@ def pairs_probe(question: Question, space: Manifold, rng: np.random.Generator) -
     if highest_degree(space.embed(question.x.sample.pilot[:1]).size, 2) < 2:
         entry, copies = Entry("scatter", 1, "broad", "shape"), 5
         kernel: Pairwise = Scatter(space)
-    elif rows > least and not question.paired:
+    elif rows > least and not question.paired and all(each.is_exact for each in question.recordings):
         entry, copies = Entry("nearest neighbours", 1, "fine", FINE), 3
         kernel = Neighbours(space, question.recordings)
     else:

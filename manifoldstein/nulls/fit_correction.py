@@ -44,7 +44,7 @@ class Fit:
         """Given parameters were fitted to the sample if they suit it better than true ones would."""
         if not isinstance(model, BuiltIn) or sample.weights is not None:
             return None
-        with suppress(ValueError):  # as where the family has no fit to these rows
+        with suppress(ValueError):  # the family may have no fit
             family = model.family(manifold=model.manifold)
             width = family.sensitivity(model, sample.pilot[:2]).shape[1]
             if not 0 < width <= min(50, len(sample) / 4):
@@ -60,8 +60,8 @@ class Fit:
         width = self.family.sensitivity(model, pilot.points[:2]).shape[1]
         if width > MOST_PARAMETERS:
             raise ValueError(
-                f"A test can allow for {MOST_PARAMETERS:,} fitted parameters, not {width:,}. Hold some fixed, "
-                "or project the data onto fewer dimensions."
+                f"A test can allow for {MOST_PARAMETERS:,} fitted parameters, not {width:,}. Hold some "
+                "fixed, or project the data onto fewer dimensions."
             )
         if not width:
             return None
