@@ -103,7 +103,11 @@ LEVEL_CASES = {
     "plain, fitted": (60, ms.VonMisesFisher, {"kernel": KERNEL}),
     "plain, fitted, large": (1100, ms.VonMisesFisher, {"kernel": KERNEL}),
     "plain, order 2": (20, SPHERE, {"kernel": KERNEL, "operator": 2}),
-    "score matching, large": (1100, ms.ExponentialFamily(ms.Sphere(2), lambda x: x), {"kernel": KERNEL}),
+    "score matching, large": (
+        1100,
+        ms.ExponentialFamily(ms.Sphere(2), lambda x: x, estimator="score matching"),
+        {"kernel": KERNEL},
+    ),
     "score only": (50, ms.Model(ms.Sphere(2), score=SPHERE.score), {}),
 }
 

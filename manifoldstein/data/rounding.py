@@ -79,7 +79,22 @@ def _column_steps(column: Array, turn: float) -> Steps:
         return Steps()
     lattice, heaps = _lattice(values, counts, turn), _heaps(values, counts, turn)
     # On a fine lattice, heaps count only if they hold far more than their share of its nodes.
-    return heaps if heaps.size * heaps.share > 1.9 * lattice.size else lattice
+    if heaps.size * heaps.share <= 1.9 * lattice.size:
+        return lattice
+    return _rounded_twice(values, heaps.size) or heaps
+
+
+def _rounded_twice(values: Array, guess: float) -> Steps | None:
+    """A lattice to within a finer step, as for inches given in centimetres: its gaps take two sizes."""
+    gaps = np.diff(values)
+    counts = np.round(gaps / guess)
+    sizes = _tallied(gaps[counts == 1])[0] if (counts == 1).any() else gaps[:0]
+    if len(sizes) != 2 or not counts.all():
+        return None
+    nodes = np.r_[0, np.cumsum(counts)]
+    size, offset = np.polyfit(nodes, values, 1)
+    fits = np.abs(values - offset - size * nodes).max() < 0.7 * (sizes[1] - sizes[0])
+    return Steps(float(size), float(offset), untidy=True) if fits else None
 
 
 def _stated(column: Array, size: float, index: int, turn: float) -> Steps:

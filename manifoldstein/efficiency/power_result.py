@@ -119,7 +119,7 @@ class PowerResult(Record):
         lines = ["   ".join(row).rstrip() for row in zip(*padded, strict=True)]
         for name, refused in zip(self.tests, np.isnan(self.pvalues).sum(axis=(1, 2)), strict=True):
             lines += [f"{name} refused {refused} of the samples, which count as not rejected"] * bool(refused)
-        title = f"Share of {self.trials} trials rejected at α = {self.alpha:g}, with 95% intervals"
+        title = f"Share of {self.trials} trials rejected at level {self.alpha:g}, with 95% intervals"
         return "\n  ".join([title, *lines])
 
     def to_dict(self) -> dict[str, Any]:

@@ -55,20 +55,26 @@ class DepthEntry(Entry):
 
 FINE = "fine structure"
 
-WITH_DRAWS = (
-    KernelEntry("kernel", 5, "broad", None, bandwidth=1),
-    KernelEntry("kernel", 2, "middle", "shape", bandwidth=0.5, metric=mildly_whitened),
-    KernelEntry("kernel", 0.5, "fine", FINE, bandwidth=0.25),
-    KernelEntry("kernel", 0.5, "fine", FINE, bandwidth=0.25, metric=mildly_whitened),
-    PolynomialEntry("polynomials", 0.5, "broad", "shape", degrees=(0,)),
-    PolynomialEntry("polynomials", 2, "broad", "shape", degrees=(1,)),
-    PolynomialEntry("polynomials", 0.5, "broad", "shape", degrees=(0, 1)),
-    PolynomialEntry("polynomials", 0.5, "middle", "shape", skewed=True, degrees=(2,)),
-    PolynomialEntry("polynomials", 0.5, "middle", "shape", skewed=True, degrees=(3,)),
-    DepthEntry("mean density rank", 2, "broad", "spread", column=SPREAD),
-    DepthEntry("low density ranks", 1, "tail", "tails", skewed=True, column=TAIL),
-    DepthEntry("extreme density ranks", 0.5, "tail", "tails", column=EXTREMES),
-)
+
+def _with_draws(broad: float, middle: float, second: float, first_two: float) -> tuple[Entry, ...]:
+    return (
+        KernelEntry("kernel", broad, "broad", None, bandwidth=1),
+        KernelEntry("kernel", middle, "middle", "shape", bandwidth=0.5, metric=mildly_whitened),
+        KernelEntry("kernel", 0.5, "fine", FINE, bandwidth=0.25),
+        KernelEntry("kernel", 1, "fine", FINE, bandwidth=0.25, metric=mildly_whitened),
+        PolynomialEntry("polynomials", 0.5, "broad", "shape", degrees=(0,)),
+        PolynomialEntry("polynomials", second, "broad", "shape", degrees=(1,)),
+        PolynomialEntry("polynomials", first_two, "broad", "shape", degrees=(0, 1)),
+        PolynomialEntry("polynomials", 0.5, "middle", "shape", skewed=True, degrees=(2,)),
+        PolynomialEntry("polynomials", 0.5, "middle", "shape", skewed=True, degrees=(3,)),
+        DepthEntry("mean density rank", 3, "broad", "spread", column=SPREAD),
+        DepthEntry("low density ranks", 1, "tail", "tails", skewed=True, column=TAIL),
+        DepthEntry("extreme density ranks", 0.5, "tail", "tails", column=EXTREMES),
+    )
+
+
+GIVEN = _with_draws(broad=3, middle=2, second=3, first_two=2)
+FITTED = _with_draws(broad=8, middle=0.5, second=0.5, first_two=0.5)
 
 STEIN = (
     KernelEntry("kernel", 2, "broad", None, bandwidth=4, stein=True),
@@ -80,10 +86,10 @@ STEIN = (
 OF_ORDER_ZERO = tuple(replace(entry, stein=False) for entry in STEIN)
 
 TWO_SAMPLES = (
-    KernelEntry("kernel", 3, "broad", None, bandwidth=1),
-    KernelEntry("kernel", 2, "middle", "shape", bandwidth=0.5, metric=mildly_whitened),
+    KernelEntry("kernel", 1, "broad", None, bandwidth=1),
+    KernelEntry("kernel", 1, "middle", "shape", bandwidth=0.5, metric=mildly_whitened),
     KernelEntry("kernel", 1, "fine", FINE, bandwidth=0.25),
     KernelEntry("kernel", 0.5, "fine", FINE, bandwidth=0.1),
-    PolynomialEntry("polynomials", 3, "broad", "shape", degrees=(0,)),
-    PolynomialEntry("polynomials", 1, "broad", "shape", degrees=(0, 1)),
+    PolynomialEntry("polynomials", 6, "broad", "shape", degrees=(0,)),
+    PolynomialEntry("polynomials", 0.5, "broad", "shape", degrees=(0, 1)),
 )

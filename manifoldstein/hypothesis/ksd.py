@@ -192,7 +192,10 @@ def default_ksd_test(question: Question, operator: SteinOperator | None, streams
             return components.STEIN if stein.degree else components.OF_ORDER_ZERO
         # The Stein features' mean is known exactly, however few the draws are.
         few_draws = calibration.draws < 2 * len(sample) and stein.degree
-        return components.WITH_DRAWS + components.STEIN if few_draws else components.WITH_DRAWS
+        table = (
+            components.FITTED if calibration.parameters and not calibration.other_fit else components.GIVEN
+        )
+        return table + components.STEIN if few_draws else table
 
     def test(question: Question) -> KernelResult:
         finding, probes = DefaultTest(table_for, stein, side_checks=operator is None)(question, streams)

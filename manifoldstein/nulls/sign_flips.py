@@ -16,9 +16,10 @@ from manifoldstein.nulls.null import Null, Resampled, with_noise
 
 def _slowest(terms: Array, band: Band | None) -> Array:
     """Terms along a series, as fewer with the same sum that are independent: its lowest frequencies."""
-    if band is None or len(terms) <= band.used + 1:
+    if band is None:
         return terms
     slow = dct(terms, axis=0, norm="ortho")[: band.used + 1]
+    slow[1:] *= np.sqrt(band.shortfall)
     return np.asarray(idct(slow, axis=0, norm="ortho") * np.sqrt(len(terms) / len(slow)))
 
 
@@ -61,11 +62,10 @@ class SignFlips(Null):
         return np.vstack(terms), np.concatenate(shares), size
 
     def _growth(self, statistics: Moments | None, count: int) -> Array:
-        """A factor for each term: for the power that a band misses, and for what a fit took from it."""
-        growth = np.full(count, np.sqrt(max((band.shortfall for band in self.bands if band), default=1)))
+        """A factor for each term, for what a fit took from it."""
         sample, blocks = self.partition.parts[0]
         if statistics is None or len(self.partition.parts) > 1:
-            return growth
+            return np.ones(count)
         # Without draws the fit is regressed out on the data's own rows, which shrinks each by its leverage.
         sums = _slowest(statistics.sums - np.outer(statistics.masses, statistics.mean()), self.bands[0])
         if blocks.labels is None and not self.bands[0]:
@@ -74,7 +74,7 @@ class SignFlips(Null):
             leverage = np.sum(np.linalg.qr(sums)[0] ** 2, axis=1)
         # With many parameters a dimension, as in a covariance matrix, the fit also acts at second order.
         power = np.interp(sums.shape[1] / sample.manifold.dim, [2, 5], [0.5, 0.75])
-        return np.asarray(growth * (1 - np.minimum(leverage, 0.9)) ** -power)
+        return np.asarray((1 - np.minimum(leverage, 0.9)) ** -power)
 
     def _signs(self, count: int) -> Array:
         rng, shape = np.random.default_rng(self.seed), (1 + self.resamples, count)
