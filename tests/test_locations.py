@@ -16,7 +16,7 @@ from manifoldstein.features.locations import Centred, Chords, frequency_features
 from manifoldstein.locations.criteria import Criterion
 from manifoldstein.stein.operators import as_operator
 from scripts import problems
-from tests.cases import DATA, NAMES, all_models, assert_level, needs_data, pvalues
+from tests.cases import NAMES, all_models, assert_level, pvalues
 
 SPHERE = ms.VonMisesFisher([0, 0, 1], 5)
 RNG = np.random.default_rng(0)
@@ -211,6 +211,24 @@ def test_the_column_that_differs_ranks_first(test):
     assert result.pvalue < 0.01 and result.ranking[0][0] == "c0"
 
 
+@pytest.mark.parametrize("turned", [False, True])
+def test_me_finds_one_narrow_direction_among_forty(turned):
+    rng = np.random.default_rng(5)
+    turn = stats.ortho_group.rvs(40, random_state=rng) if turned else np.eye(40)
+    for _ in range(3):
+        x, y = rng.normal(size=(2, 6000, 40))
+        assert ms.me_test(x, y * np.r_[0.7, np.ones(39)] @ turn, rng=rng).pvalue < 1e-3
+
+
+def test_me_finds_the_telling_column_among_sparse_counts():
+    rng = np.random.default_rng(0)
+    x, y = rng.poisson(rng.exponential(0.1, 300), (2, 90, 300))
+    x[:, 7] += rng.poisson(3, 90)
+    result = ms.me_test(x, y, rng=0)
+    assert result.pvalue < 0.01 and result.ranking[0][0] == "x[7]"
+    assert not any("rounded differently" in note for note in result.notes)
+
+
 def test_scf_finds_the_blobs():
     rng = np.random.default_rng(0)
     assert ms.scf_test(*(draw(1000, rng) for draw in problems.TWO_SAMPLE["Blobs"]), rng=0).pvalue < 0.01
@@ -244,20 +262,3 @@ def test_the_power_bound_is_void_and_then_rises_to_one():
     assert values[0] == 0 and values == sorted(values) and values[-1] > 0.999
     # For large n the second term decides, and tends to 2·exp(-γ²·(λ/n)²·n/(288·4²·4)).
     assert bound(10**11) == pytest.approx(1 - 2 * np.exp(-(10**5.5) * 0.25 / 18432), abs=0.02)
-
-
-@needs_data
-def test_me_finds_the_pixels_that_tell_two_digits_apart():
-    digits = pd.read_csv(DATA / "digits.csv").set_index("digit")
-    telling = (digits.loc[3].mean() - digits.loc[8].mean()).abs().nlargest(4).index
-    for dependence in ("auto", "none"):  # the rows come writer by writer
-        result = ms.me_test(digits.loc[3], digits.loc[8], dependence=dependence, rng=0)
-        assert result.pvalue < 0.05 and all(name in telling for name, _ in result.ranking[:2])
-
-
-@needs_data
-def test_me_runs_on_more_words_than_texts():
-    counts = pd.read_csv(DATA / "user2008_word_counts.csv").drop(columns="session")
-    about_models = counts["w_model"] + counts["w_models"] > 2
-    result = ms.me_test(counts[about_models], counts[~about_models], rng=0)
-    assert result.pvalue < 0.05 and result.ranking[0][0] in ("w_model", "w_models")

@@ -57,3 +57,11 @@ def test_column_names_stay_text(columns):
     )
     ax = rendered(ms.me_test(x, y, rng=0).plot())
     assert any(text.get_text() == names[0] for text in ax.findobj(plt.Text))
+
+
+def test_locations_are_marked_only_where_the_text_says_so():
+    model, bump = problems.bumps()["S²"]
+    for share, least, most in ((1e-9, 0, 0), (0.15, 1, 4)):
+        result = ms.me_test(ms.Mixture([model, bump], [1 - share, share]).sample(400, rng=0), model, rng=0)
+        numbers = [text for text in result.plot().child_axes[0].texts if text.get_text().isdigit()]
+        assert least <= len(numbers) == str(result).count(": too ") <= most

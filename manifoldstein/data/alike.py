@@ -11,6 +11,13 @@ from manifoldstein.data.observed import Observed
 from manifoldstein.data.recording import Grid, Recording, Steps
 
 
+def _on_lattice(values: Array, steps: Steps) -> bool:
+    if steps.offset is None:
+        return False
+    places = (values - steps.offset) / steps.size
+    return bool(np.abs(places - places.round()).max() < 1e-4)
+
+
 def _own_part(x: Observed, y: Observed) -> Recording | None:
     """The rounding of x, without the columns in which y has the same steps or takes the same values."""
     own, theirs = x.rounded, y.recording
@@ -25,7 +32,8 @@ def _own_part(x: Observed, y: Observed) -> Recording | None:
     for index, steps in enumerate(columns):
         same_step = index < len(others) and abs(others[index].size - steps.size) < 0.1 * steps.size
         a, b = here[index], there[index]
-        if not steps.size or same_step or min(np.isin(a, b).mean(), np.isin(b, a).mean()) > 0.8:
+        same_values = min(np.isin(a, b).mean(), np.isin(b, a).mean()) > 0.8
+        if not steps.size or same_step or same_values or _on_lattice(b, steps):
             columns[index] = Steps()
     return replace(own, columns=tuple(columns)) if any(steps.size for steps in columns) else None
 

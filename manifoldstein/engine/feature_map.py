@@ -32,6 +32,11 @@ class Runs:
             return np.asarray(self.weights.astype(values.dtype) @ values)[None]
         return np.asarray(self._matrix @ values)
 
+    def add_narrow(self, values: Array) -> Array:
+        """The same, and faster for a few features that are stored one after another. No run may be empty."""
+        columns = values.T if (self.weights == 1).all() else values.T * self.weights
+        return np.asarray(np.add.reduceat(columns, self.bounds[:-1], axis=1).T)
+
 
 class FeatureMap(ABC):
     """Frozen arrays, and a call that maps rows to features of shape (rows, width)."""

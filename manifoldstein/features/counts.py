@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from manifoldstein import constants
-from manifoldstein.arrays import Array
+from manifoldstein.arrays import Array, spread_rows
 from manifoldstein.data.recording import Recording
 from manifoldstein.data.rows import Rows
 from manifoldstein.engine.feature_map import FeatureMap
@@ -104,6 +104,16 @@ class Balls(FeatureMap):
     @property
     def rims(self) -> Array:
         return np.concatenate(self.limits)
+
+    def heaviest(self, rows: Rows) -> Array:
+        """For each ball, the greatest weight among the rows nearest to its centre."""
+        if rows.weights is None:
+            return np.ones(self.width)
+        few = rows.take(spread_rows(len(rows), 4000))
+        count = min(constants.NEIGHBOURS, len(few))
+        nearest = np.argpartition(self.distance.gaps(self.centres, few.points), count - 1, axis=1)[:, :count]
+        weights = few.weighted(np.ones(len(few)))[nearest].max(axis=1)
+        return np.concatenate([weights[: len(each)] for each in self.limits])
 
     def __call__(self, rows: Rows) -> Array:
         gaps = self.distance.gaps(rows.once(self.blur).points, self.centres)

@@ -13,9 +13,10 @@ import numpy as np
 
 from manifoldstein.arrays import Array, flatten, row_dot
 from manifoldstein.data.rows import Rows
-from manifoldstein.engine.feature_map import FeatureMap
+from manifoldstein.engine.feature_map import FeatureMap, Runs
 from manifoldstein.engine.scoring import Scoring
 from manifoldstein.geometry.coefficients import Coefficients, Flat
+from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.torus import cos_sin
 from manifoldstein.kernels import GaussianKernel, Kernel, kernel_length
 
@@ -48,7 +49,8 @@ class Chords:
     def __init__(self, rows: Centred, locations: Array) -> None:
         at, position = rows.at, rows.position
         self.rows, self.locations = rows, ((locations - rows.origin) / rows.unit).astype(position.dtype)
-        self.distance = np.add((position @ (-2 * self.locations.T)).T, rows.norms, order="C")
+        self.distance = (-2 * self.locations) @ position.T
+        self.distance += rows.norms
         self.distance += row_dot(self.locations, self.locations)[:, None]
         self.along: Array | None = None  # Pu, with u = x - v
         if rows.degree == 1 or (rows.degree == 2 and not isinstance(at, Flat)):
@@ -103,21 +105,54 @@ class Chords:
 def frequency_features(position: Array, frequencies: Array, bandwidth: float) -> tuple[Array, Backward]:
     """exp(-|x|²/(2·bandwidth²)) times the sine and the cosine of ⟨x, ω⟩, for centred points x."""
     decay = row_dot(position, position) / bandwidth**2
-    window = np.exp(-decay / 2)[:, None]
-    phase = position @ frequencies.T
-    cos, sin = (window * wave for wave in cos_sin(phase))
+    window, values = np.exp(-decay / 2), np.empty((len(frequencies), 2, len(position)), position.dtype)
+    cos, sin = cos_sin(frequencies @ position.T)
+    sin, cos = np.multiply(window, sin, out=values[:, 0]), np.multiply(window, cos, out=values[:, 1])
 
     def backward(gradient: Array) -> tuple[Array, float]:
-        by_sin, by_cos = gradient[:, 0::2], gradient[:, 1::2]
-        return (by_sin * cos - by_cos * sin).T @ position, float(
-            np.sum(decay @ (by_sin * sin + by_cos * cos))
-        )
+        by_sin, by_cos = gradient.T[0::2], gradient.T[1::2]
+        return (by_sin * cos - by_cos * sin) @ position, float(np.sum((by_sin * sin + by_cos * cos) @ decay))
 
-    return flatten(np.stack([sin, cos], axis=2)), backward
+    return values.reshape(-1, len(position)).T, backward
+
+
+class Narrow(FeatureMap):
+    """Few features, which are quickest to find and to sum one after another, on long tiles."""
+
+    @property
+    def tile_rows(self) -> int:
+        return int(np.clip(2**17 // self.width, 256, 8192))
+
+    def sums(self, rows: Rows, runs: Runs) -> Array:
+        return runs.add_narrow(self(rows))
 
 
 @dataclass(frozen=True)
-class AtLocations(FeatureMap):
+class MassAtLocations(Narrow):
+    """A Gaussian kernel at each location, and then its square."""
+
+    space: Manifold
+    locations: Array  # embedded
+    bandwidth: float
+
+    @property
+    def width(self) -> int:
+        return 2 * len(self.locations)
+
+    def __call__(self, rows: Rows) -> Array:
+        origin, count = self.locations[0], len(self.locations)
+        position = np.subtract(self.space.embed(rows.points).T, origin[:, None], order="C")
+        places, values = self.locations - origin, np.empty((2, count, len(rows)))
+        exponent = np.matmul(places, position, out=values[0])
+        exponent -= np.einsum("dn,dn->n", position, position) / 2
+        exponent -= row_dot(places, places)[:, None] / 2
+        exponent /= self.bandwidth**2
+        np.square(np.exp(exponent, out=exponent), out=values[1])
+        return values.reshape(2 * count, -1).T
+
+
+@dataclass(frozen=True)
+class AtLocations(Narrow):
     """The features of mFSSD and ME."""
 
     scoring: Scoring
@@ -145,7 +180,7 @@ class AtLocations(FeatureMap):
 
 
 @dataclass(frozen=True)
-class AtFrequencies(FeatureMap):
+class AtFrequencies(Narrow):
     """The features of SCF."""
 
     scoring: Scoring

@@ -32,7 +32,9 @@ def column_scales(manifold: Manifold, points: Array) -> Array | None:
     if not free.any() or len(free) == 1:
         return None
     pairs = np.random.default_rng(0).integers(len(points), size=(2, min(PAIRS, 200 + 10**6 // len(free))))
-    gaps = np.abs(manifold.embed(points[pairs[0]]) - manifold.embed(points[pairs[1]]))
+    first, second = (manifold.embed(points[each]) for each in pairs)
+    gaps = np.abs(first - second)
+    gaps[gaps < 1e-14 * np.abs(first).max(axis=0)] = 0  # round-off
     gaps = np.column_stack([gaps[:, free], np.linalg.norm(gaps[:, ~free], axis=1)])
     gaps.sort(axis=0)
     middle = np.minimum((len(gaps) + np.sum(gaps == 0, axis=0)) // 2, len(gaps) - 1)

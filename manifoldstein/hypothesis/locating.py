@@ -10,30 +10,24 @@ from manifoldstein.data.dependence import Dependence
 from manifoldstein.data.observed import Observed
 from manifoldstein.data.rows import Rows
 from manifoldstein.engine.feature_map import FeatureMap
+from manifoldstein.engine.moments import Moments
 from manifoldstein.engine.scoring import Scoring
+from manifoldstein.features.locations import MassAtLocations
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.units import column_scales, rescaled
 from manifoldstein.hypothesis.components import Entry
 from manifoldstein.hypothesis.finding import Finding, Probe
 from manifoldstein.hypothesis.location_result import LocationResult
-from manifoldstein.hypothesis.maps import (
-    MOST_DRAWN,
-    MOST_MAPPED,
-    LocalMass,
-    MappedRows,
-    Maps,
-    TrainingRows,
-    local_width,
-)
+from manifoldstein.hypothesis.maps import MOST_MAPPED, MappedRows, Maps, TrainingRows, local_width
 from manifoldstein.hypothesis.question import Question
+from manifoldstein.hypothesis.scenes import model_density
 from manifoldstein.kernels import Kernel, kernel_length
 from manifoldstein.locations.criteria import Criterion, regularizer
 from manifoldstein.locations.search import ASCENT_ROWS, Training
-from manifoldstein.models.model import Model
 from manifoldstein.nulls.choose import Calibration, draw_beside
-from manifoldstein.nulls.combine import Statistic
+from manifoldstein.nulls.combine import Statistic, z_scores
 from manifoldstein.nulls.null import Resampled
-from manifoldstein.plots.views import views_of
+from manifoldstein.plots.views import MOST_DRAWN, views_of
 from manifoldstein.stein.operators import Order, SteinOperator
 
 DRAWS = 5000
@@ -84,6 +78,20 @@ def _fit_statistics(rows: Rows, calibration: Calibration) -> Array | None:
     if not calibration.statistics or calibration.other_fit:
         return None
     return calibration.statistics(rows)[:, : calibration.parameters]
+
+
+def _excess(
+    manifold: Manifold, calibration: Calibration, mass: Moments, statistics: Moments | None
+) -> tuple[Array, Array, Array]:
+    """z-scores at each location, for the data (row 0) and each resample; and the means of both sides."""
+    (mean, square), cut = np.split(mass.mean(), 2), calibration.partition.firsts[1]
+    products = None if mass.products is None else mass.products[:, : len(mean)]
+    mass = replace(mass, sums=mass.sums[:, : len(mean)], products=products, covariance=None)
+    data, reference = mass.mean(slice(cut)), mass.mean(slice(cut, None))
+    (totals,) = calibration.resample([mass], statistics)
+    # Half a point's worth, or less in high dimensions, where the kernel is small at every point.
+    floor = 0.5 if manifold.dim <= 3 else np.minimum(0.5, 0.05 * totals.n * (data + reference) ** 2 + 1e-300)
+    return z_scores(totals, square - mean**2, floor), data, reference
 
 
 def _ranking(
@@ -137,10 +145,8 @@ class Located:
                 scored.points, scored.scores, scored.operator, criterion.n, criterion.absorbed, tested.paired
             )
             maps = replace(maps, training=rows)
-        if views[0].space == manifold and isinstance(other, Model) and other.has_log_density:
-            with np.errstate(all="ignore"):
-                heights = np.nan_to_num(other.log_density_at(maps.nodes(maps.views[0])[0]), nan=-np.inf)
-            maps = replace(maps, contours=np.exp(heights - heights.max()).astype(np.float32))
+        if views[0].space == manifold:
+            maps = replace(maps, contours=model_density(other, maps.nodes(maps.views[0])[0]))
         return maps
 
     def result(self, question: Question, tested: Question, rng: np.random.Generator) -> LocationResult:
@@ -149,7 +155,7 @@ class Located:
         draws = tested.draws_for_mean(draws) if tested.need_for_draws(self.degree) else draws
         calibration = tested.calibrate(draws, self.degree, constants.RESAMPLES // 2, rng)
         space, pilot = rescaled(manifold, self.kernel.scales), calibration.partition.pilot.points[:2000]
-        mass = LocalMass(
+        mass = MassAtLocations(
             space, space.embed(self.locations), local_width(space, pilot, kernel_length(self.kernel))
         )
         signed = len(calibration.partition.parts) > 1
@@ -158,12 +164,12 @@ class Located:
         )
         (totals,) = calibration.resample(moments[:1], statistics)
         statistic, unit = self._statistic(totals)
-        z_scores = ratios = None
+        scores = ratios = None
         if signed:
-            null, data, reference = mass.excess(calibration, moments[1], statistics)
+            null, data, reference = _excess(manifold, calibration, moments[1], statistics)
             tiny = 1e-12 * (data + reference) + 1e-300
             order = np.argsort(-np.abs(null[0]), kind="stable")
-            z_scores, ratios, strength = (
+            scores, ratios, strength = (
                 null[0, order],
                 ((data + tiny) / (reference + tiny))[order],
                 null[0, order] ** 2,
@@ -190,7 +196,7 @@ class Located:
             test=self.name,
             statistic=float(statistic.values[0] / unit),
             locations=manifold.unpack(locations),
-            z_scores=z_scores,
+            z_scores=scores,
             ratios=ratios,
             kernel=self.kernel,
             ranking=_ranking(manifold, question.x.sample.names, shares),

@@ -1,7 +1,10 @@
 """The result of a test at locations."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import ndtri
 
 from manifoldstein.arrays import Array
 from manifoldstein.hypothesis.maps import Maps
@@ -10,7 +13,7 @@ from manifoldstein.kernels import Kernel
 from manifoldstein.models.model import brief
 from manifoldstein.plots.bars import plot_ranking
 from manifoldstein.plots.null import plot_null
-from manifoldstein.plots.panels import plot_panels, undoubled
+from manifoldstein.plots.panels import LEVEL, Panel, plot_panels, undoubled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,6 +62,22 @@ class LocationResult(Result):
         """For each location, whether the data have too many points there, and not too few."""
         return None if self.z_scores is None else self.z_scores > 0
 
+    @property
+    def significant(self) -> Array:
+        """For each location, whether the test rejects at 5% and its z-score passes Bonferroni's bound.
+
+        With no z-scores only the first location counts.
+        """
+        count = len(self.maps.locations)
+        if self.z_scores is None:
+            return np.asarray((self.pvalue <= LEVEL) & (np.arange(count) == 0))
+        return np.asarray((self.pvalue <= LEVEL) & (np.abs(self.z_scores) > -ndtri(LEVEL / 2 / count)))
+
+    def _as_judged(self, panel: Panel) -> Panel:
+        """With the significant locations, which come first, and with regions only if the test rejects."""
+        panel = replace(panel, locations=panel.locations[: self.significant.sum()])
+        return panel if self.pvalue <= LEVEL or panel.threshold is None else replace(panel, threshold=np.inf)
+
     def _details(self) -> list[str]:
         lines, places = [], self.maps.locations
         for index, place in enumerate(places[:5]):
@@ -67,9 +86,9 @@ class LocationResult(Result):
                 line += f" at {brief(place.round(12).tolist())}"
             if self.z_scores is not None and self.ratios is not None:
                 z = self.z_scores[index]
-                verdict = (
-                    "no clear difference" if abs(z) < 2 else "too many points" if z > 0 else "too few points"
-                )
+                verdict = "too many points" if z > 0 else "too few points"
+                if not self.significant[index]:
+                    verdict = "no clear difference"
                 line += f": {verdict} (z = {z:.1f}, density ratio {self.ratios[index]:.2g})"
             lines.append(line)
         if not self.maps.views:
@@ -109,8 +128,8 @@ class LocationResult(Result):
             return plot_ranking(self.ranking, title, ax)
         if kind == "misfit":
             panels = self.maps.misfit if panel is None else [self.maps.misfit[panel]]
-            lines = [undoubled(each) if axial and each.nodes.ndim == 1 else each for each in panels]
-            return plot_panels(lines, title, stereonet, ax)
+            panels = list(map(self._as_judged, panels))
+            return plot_panels(list(map(undoubled, panels)) if axial else panels, title, stereonet, ax)
         if kind == "criterion":
             return plot_panels([self.maps.criterion()], title, stereonet, ax)
         raise ValueError(f"kind must be 'misfit', 'criterion', 'ranking' or 'null', not {kind!r}.")

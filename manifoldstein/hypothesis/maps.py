@@ -1,4 +1,4 @@
-"""Signed maps of the misfit, from order-0 features at a grid of nodes."""
+"""The pictures of the tests at locations: where the tested rows are too many or too few, at one bandwidth."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,37 +12,30 @@ from manifoldstein.data.observed import Observed
 from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.engine.feature_map import FeatureMap
-from manifoldstein.engine.moments import Moments
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.units import column_scales, rescaled
 from manifoldstein.kernels import Kernel, distance_quantiles, kernel_length
 from manifoldstein.locations.criteria import Criterion
 from manifoldstein.locations.search import Training
-from manifoldstein.nulls.choose import Calibration, against_sample
-from manifoldstein.nulls.combine import z_scores
-from manifoldstein.plots.panels import Panel
-from manifoldstein.plots.views import View, nodes_of
+from manifoldstein.nulls.choose import against_sample
+from manifoldstein.nulls.counts import Counts, root_deviance
+from manifoldstein.plots.panels import LEVEL, Panel
+from manifoldstein.plots.views import View, nodes_of, singly
 from manifoldstein.stein.gram import ScoredPoints
 from manifoldstein.stein.operators import SteinOperator
 from manifoldstein.threads import tiled_work
 
-MOST_DRAWN = 1500
 MOST_MAPPED = 15_000  # rows of each sample
-
-
-def _singly(space: Manifold, points: Array) -> Array:
-    """One point a row, though a view may have several."""
-    return points.reshape(-1, *space.shape)
 
 
 def local_width(space: Manifold, points: Array, most: float) -> float:
     """A bandwidth, at most `most`, within which the excess of points tells of one neighbourhood."""
-    return min(most, distance_quantiles(space.embed(_singly(space, points)), [0.1])[0] / 1.5)
+    return min(most, distance_quantiles(space.embed(singly(space, points)), [0.1])[0] / 1.5)
 
 
 @dataclass(frozen=True)
 class LocalMass(FeatureMap):
-    """A Gaussian kernel at each node, and then its square. A row may be several points."""
+    """A Gaussian kernel at each node. A row may be several points."""
 
     space: Manifold
     nodes: Array  # embedded
@@ -50,31 +43,12 @@ class LocalMass(FeatureMap):
 
     @property
     def width(self) -> int:
-        return 2 * len(self.nodes)
+        return len(self.nodes)
 
     def __call__(self, rows: Rows) -> Array:
-        distances = squared_distances(self.space.embed(_singly(self.space, rows.points)), self.nodes)
+        distances = squared_distances(self.space.embed(singly(self.space, rows.points)), self.nodes)
         values = np.exp(distances * (-0.5 / self.bandwidth**2)).reshape(len(rows), -1, len(self.nodes))
-        values = values.sum(axis=1)
-        return np.hstack([values, values**2])
-
-    def excess(
-        self, calibration: Calibration, moments: Moments, statistics: Moments | None
-    ) -> tuple[Array, ...]:
-        """z-scores at each node, for the data (row 0) and each resample; and the means of both sides."""
-        count, cut = len(self.nodes), calibration.partition.firsts[1]
-        mean, square = np.split(moments.mean(), 2)
-        products = None if moments.products is None else moments.products[:, :count]
-        moments = replace(moments, sums=moments.sums[:, :count], products=products, covariance=None)
-        data, reference = moments.mean(slice(cut)), moments.mean(slice(cut, None))
-        (totals,) = calibration.resample([moments], statistics)
-        # Half a point's worth, or less in high dimensions, where the kernel is small at every point.
-        floor = (
-            0.5
-            if self.space.dim <= 3
-            else np.minimum(0.5, 0.05 * totals.n * (data + reference) ** 2 + 1e-300)
-        )
-        return z_scores(totals, square - mean**2, floor), data, reference
+        return np.asarray(values.sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -144,11 +118,13 @@ class Maps:
         assert self.data
         (nodes, spacing), count = self.nodes(view), len(self.locations)
         locations, own, others = np.split(view.points, [count, count + self.data.count])
-        shown = replace(view, points=_singly(view.space, own[:: 1 + len(own) // MOST_DRAWN]))
-        places = _singly(view.space, locations)[:: locations[0].size // nodes[0].size]
+        shown = replace(view, points=own).drawn()
+        places = singly(view.space, locations)[:: locations[0].size // nodes[0].size]
         panel = Panel(shown, places, nodes, self.reference_name, self.contours)
         if self.reference is None:
             return panel
+        if self.reference_name != "model":
+            panel = replace(panel, second=replace(view, points=others).drawn().points)
         scales = column_scales(view.space, view.points)
         space = rescaled(view.space, scales)
         width = local_width(
@@ -165,12 +141,17 @@ class Maps:
         if self.data.statistics is not None:
             count = self.data.statistics.shape[1]
             calibration = replace(calibration, statistics=_Given(count), parameters=count)
-        (moments,), statistics = calibration.measure([mass])
-        scores, _, reference = mass.excess(calibration, moments, statistics)
-        # The 5% are shared among the panels.
-        threshold = np.quantile(np.abs(scores[1:]).max(axis=1), 1 - 0.05 / len(self.views))
-        density = reference if panel.density is None else panel.density
-        return replace(panel, density=density, values=scores[0].copy(), threshold=float(threshold))
+        narrow = replace(mass, bandwidth=mass.bandwidth / 2)
+        (moments, close), statistics = calibration.measure([mass, narrow])
+        (resampled,) = calibration.resample([moments], statistics)
+        counts = Counts.of(calibration, moments, resampled, np.zeros(len(nodes), dtype=int))
+        threshold, signs = counts.threshold(LEVEL / len(self.views)), np.sign(counts.scores)
+        # A kernel reaches past the misfit that it sees, so the rows closest to a node must agree with it.
+        own_sums = close.sums[: calibration.partition.firsts[1]].sum(axis=0)
+        agreement = signs * root_deviance(own_sums, close.sums.sum(axis=0), counts.n, counts.m)
+        values = signs * np.clip(threshold + 3 * agreement, 0, np.abs(counts.scores))
+        density = counts.others if panel.density is None else panel.density
+        return replace(panel, density=density, values=values, threshold=threshold)
 
     def criterion(self) -> Panel:
         """The training criterion for the first location together with each node."""

@@ -1,5 +1,6 @@
 """The map of the misfit: counts in balls of many sizes, on all rows, under one calibration."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,24 +28,26 @@ from manifoldstein.streams import Streams
 from manifoldstein.threads import tiled_work
 
 LEAST_POINTS = 10
+FEW_BLOCKS = 20  # with fewer, even an empty region is seldom significant
 
 
 def _distinct(balls: Balls, counts: Counts) -> Array:
-    """Significant balls, no two of one sign overlapping, the strongest first.
+    """Significant balls, the strongest first. No two of one sign overlap, and none holds another's centre.
 
     A wide ball can be significant through a narrow misfit within it, so sharp contrasts are taken first.
     """
     places, radii = balls.places, balls.distance.of_gaps(balls.rims)
     left = np.flatnonzero((counts.pvalues <= LEVEL) & (counts.scores * counts.deviances > 0))
     own, expected = counts.own[left], counts.expected[left]
-    left = left[np.argsort(-(counts.deviances[left] ** 2) * np.abs(own - expected) / (own + expected))]
+    left = left[np.argsort(-counts.deviances[left] * (own - expected) / (own + expected))]
     taken = []
     while len(left):
         best, left = left[0], left[1:]
         taken.append(best)
         if len(left):
-            apart = balls.distance(places[left], places[[best]])[:, 0] > radii[left] + radii[best]
-            left = left[apart | (counts.scores[left] * counts.scores[best] < 0)]
+            alike = counts.scores[left] * counts.scores[best] > 0
+            room = np.where(alike, radii[left] + radii[best], np.maximum(radii[left], radii[best]))
+            left = left[balls.distance(places[left], places[[best]])[:, 0] > room]
     taken.sort(key=lambda ball: (counts.pvalues[ball], -abs(counts.deviances[ball])))
     return np.array(taken, dtype=int)
 
@@ -112,9 +115,15 @@ def _mapped(question: Question, streams: Streams) -> MisfitMap:
     moments, statistics = calibration.measure([balls, ranks] if ranks else [balls])
     resampled = calibration.resample(moments, statistics)
     counts, curve = Counts.of(calibration, moments[0], resampled[0], balls.scales), None
+    if any(each.sample.weights is not None for each in question.samples):
+        first, second = (balls.heaviest(sample.rows) for sample, _ in partition.parts)
+        counts = replace(counts, least_dispersion=(counts.m * first + counts.n * second) / partition.rows)
     if ranks:
         curve = _rank_curve(Counts.of(calibration, moments[1], resampled[1], np.zeros(ranks.width, int)))
     regions, pvalue = _regions(question, balls, counts, partition), float(counts.pvalues.min())
+    facts, blocks = question.facts(), len(counts.resampled.terms)
+    if not regions and blocks < min(FEW_BLOCKS, n):
+        facts["notes"] += (f"With only {blocks} independent groups or stretches, a map can show little.",)
     return MisfitMap(
         test="Misfit map",
         statistic=float(np.abs(counts.scores).max()),
@@ -128,7 +137,7 @@ def _mapped(question: Question, streams: Streams) -> MisfitMap:
         scales=scales,
         scenes=scenes_of(question, partition.parts[1][0], regions, balls.distance),
         ranks=curve,
-        **question.facts(),
+        **facts,
     )
 
 

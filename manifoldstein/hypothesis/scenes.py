@@ -15,10 +15,11 @@ from manifoldstein.hypothesis.misfit_result import MisfitRegion
 from manifoldstein.hypothesis.question import Question
 from manifoldstein.models.model import Model
 from manifoldstein.plots.panels import Panel
-from manifoldstein.plots.scenes import MOST_NUMBERED, Disc, Scene, smoothed
+from manifoldstein.plots.scenes import Disc, Scene, smoothed
 from manifoldstein.plots.views import View, nodes_of, singly, views_of
 
 MOST_SEEN = 4000  # rows of each sample
+MOST_SHADOWS = 3  # more would hide each other
 
 
 def model_density(other: object, nodes: Array) -> Array | None:
@@ -60,7 +61,7 @@ def scenes_of(
         space, whole = view.space, view.space == manifold
         near = distance if whole else distance_on(space, column_scales(space, singly(space, images)))
         discs = []
-        for index, region in enumerate(regions if whole else regions[:MOST_NUMBERED]):
+        for index, region in enumerate(regions if whole else regions[:MOST_SHADOWS]):
             radius = region.radius
             if not whole:
                 members = images[distance(rows, places[index])[:, 0] <= radius]

@@ -9,6 +9,7 @@ import numpy as np
 from manifoldstein.arrays import Array, flatten, normalize, row_dot
 from manifoldstein.features.locations import Backward, Centred, Chords, frequency_features
 from manifoldstein.geometry.euclidean import Euclidean
+from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.units import Rescaled, point_scales
 from manifoldstein.kernels import GaussianKernel, Kernel, distance_quantiles, kernel_length
 from manifoldstein.locations.criteria import Criterion
@@ -133,16 +134,17 @@ class Training:
         return np.hstack(scores)
 
 
+def _flat_scales(manifold: Manifold) -> Array | float | None:
+    """What takes the embedding back to the points, if the space is Euclidean."""
+    space, scales = (manifold.base, manifold.scales) if isinstance(manifold, Rescaled) else (manifold, 1.0)
+    return scales if isinstance(space, Euclidean) else None
+
+
 def _candidates(training: Training, many: Training, count: int, rng: np.random.Generator) -> Array:
     """Rows, and in flat space also points about the centre: in high dimensions no row is near it."""
     data, n = training.data, training.criterion.n
     rows = np.r_[rng.permutation(n)[:count], n + rng.permutation(len(data) - n)[: count // 3]]
-    space, scales = (
-        (data.manifold.base, data.manifold.scales)
-        if isinstance(data.manifold, Rescaled)
-        else (data.manifold, 1)
-    )
-    if not isinstance(space, Euclidean):
+    if (scales := _flat_scales(data.manifold)) is None:
         return np.asarray(data.points[rows])
     position = training.position
     offsets = [np.zeros((1, position.shape[1])), position[rows[: count // 4]] / 2]
@@ -150,6 +152,33 @@ def _candidates(training: Training, many: Training, count: int, rng: np.random.G
         directions = contrast_directions(many) * training.median
         offsets += [share * directions for share in (-1, -0.4, 0.4, 1)]
     return np.vstack([data.points[rows], scales * (training.origin + np.vstack(offsets))])
+
+
+def _or_on_a_line(
+    training: Training, found: Array, chosen: Kernel, kernels: Sequence[Kernel]
+) -> tuple[Array, Kernel]:
+    """The locations that were found or, if that does better, three on a line in place of the last ones.
+
+    Among many coordinates, no one location sees that the spread differs along a line. The second
+    difference of three does, and the ascent does not find it.
+    """
+    scales, count = _flat_scales(training.data.manifold), len(found)
+    if scales is None or count < 3 or len(training.origin) < 3 or len(training.data) == training.criterion.n:
+        return found, chosen
+
+    def merit(choice: tuple[Array, Kernel]) -> float:
+        chords = Chords(training.rows, training.data.manifold.embed(choice[0]))
+        return training.criterion(chords.features(choice[1], 1)[0])[0]
+
+    lines = [
+        (scales * (training.origin + np.outer([0, 1.4, -1.4], direction) * kernel_length(kernel)), kernel)
+        for direction in contrast_directions(training)
+        for kernel in kernels
+    ]
+    line, kernel = max(lines, key=merit)
+    pool, gap = np.vstack([line, found]), APART * min(kernel_length(kernel), training.median)
+    joined = pool[spaced(training.embed(pool), -np.arange(len(pool)), gap, count)]
+    return max([(found, chosen), (joined, kernel)], key=merit)
 
 
 def choose_locations(
@@ -200,7 +229,8 @@ def choose_locations(
         others = spaced(pool, np.r_[np.inf, scores[best]], 2 * gap, count)[1:] - 1
         start = np.concatenate([locations, candidates[others]])
         locations, length = ascend(objective, start, length, 0.15 * length, partial(move, 1, gap))
-    return locations, kernel or GaussianKernel(length)
+    kernels = [kernel] if kernel else [GaussianKernel(training.median * share) for share in (0.35, 0.5)]
+    return _or_on_a_line(many, locations, kernel or GaussianKernel(length), kernels)
 
 
 def random_frequencies(training: Training, count: int, rng: np.random.Generator) -> Array:
@@ -222,9 +252,8 @@ def choose_frequencies(
         return value, *backward(gradient)
 
     if given is not None:
-        return given, max(
-            training.median * 2 ** np.arange(-3, 3.1, 0.5), key=lambda w: objective(given, w)[0]
-        )
+        widths = training.median * 2 ** np.arange(-3, 3.1, 0.5)
+        return given, max(widths, key=lambda width: few.criterion(few.waves(given, width)[0])[0])
     directions = contrast_directions(many)
     spread = (few.position @ directions.T).std(axis=0) + 1e-3 * training.median
     lines = np.arange(0.5, 15, 0.5)[:, None, None] * directions / spread[:, None]

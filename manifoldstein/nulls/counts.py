@@ -1,6 +1,6 @@
 """Counts in many regions, calibrated over all of them at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -39,12 +39,15 @@ class Counts:
     m: float
     resampled: Resampled
     scales: Array  # regions of one scale share what they show of the rows' dependence
+    least_dispersion: Array | float = 0.0  # where rows with large weights may be missing by chance
 
     @classmethod
     def of(cls, calibration: Calibration, moments: Moments, resampled: Resampled, scales: Array) -> Self:
         cut = calibration.partition.firsts[1]
         own, others = moments.sums[:cut].sum(axis=0), moments.sums[cut:].sum(axis=0)
         n, m = float(moments.masses[:cut].sum()), float(moments.masses[cut:].sum())
+        if not resampled.has_floor:  # resamples may draw on a part of the rows, and so lean towards the data
+            resampled = replace(resampled, totals=resampled.totals - resampled.totals.mean(axis=0))
         return cls(own, others, n, m, resampled, scales)
 
     @property
@@ -90,7 +93,8 @@ class Counts:
         plain = self.row_variances * self.resampled.n * self._gain
         dispersion = np.bincount(self.scales, self._variances) / np.bincount(self.scales, plain)
         counts = totals / self._gain + self._pooled * self.n / (self.n + self.m)
-        roots = root_deviance(counts, self._pooled, self.n, self.m) / np.sqrt(dispersion[self.scales])
+        roots = root_deviance(counts, self._pooled, self.n, self.m)
+        roots /= np.sqrt(np.maximum(dispersion[self.scales], self.least_dispersion))
         return np.asarray(
             np.sign(totals) * np.minimum(np.abs(roots), np.abs(totals) / np.sqrt(self._variances))
         )

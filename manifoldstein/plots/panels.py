@@ -263,7 +263,7 @@ def plot_panels(panels: list[Panel], title: str, stereonet: bool, ax: "Axes | No
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
         # Panels with tick labels need a margin for them.
-        pad = 0.02 if isinstance(panel.data.space, Circle | Sphere | Projective) else 0.12
+        pad = 0.02 if isinstance(panel.data.space, Circle | Sphere | Projective) else 0.15
         top = 0.08 * bool(panel.data.title)
         inner = ax.inset_axes(
             (
