@@ -50,7 +50,9 @@ def test_a_planted_misfit_is_found_and_its_counts_can_be_checked(name, kind):
     for region in regions:
         observed, drawn = (np.sum(DISTANCES[name](z, region.location) <= region.radius) for z in (x, draws))
         assert region.observed == observed and region.excess == (observed > region.expected)
-        assert region.expected == pytest.approx(drawn / 40, abs=4 * np.sqrt(drawn / 40 * (1 / 40 + 1 / 24)) + 0.1)
+        assert region.expected == pytest.approx(
+            drawn / 40, abs=4 * np.sqrt(drawn / 40 * (1 / 40 + 1 / 24)) + 0.1
+        )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -97,7 +99,9 @@ def test_pairing_finds_a_shift_that_is_small_beside_the_spread():
 
 
 def test_a_true_model_s_picture_marks_nothing_and_shows_both_samples():
-    result = ms.misfit_map(SPHERE.sample(50, rng=0), SPHERE.sample(70, rng=1), manifold=SPHERE.manifold, rng=0)
+    result = ms.misfit_map(
+        SPHERE.sample(50, rng=0), SPHERE.sample(70, rng=1), manifold=SPHERE.manifold, rng=0
+    )
     ax = result.plot()
     assert not result.regions and "1" not in texts(ax) and "no region is significant at 5%" in texts(ax)
     assert {50, 70} <= {len(each.get_offsets()) for each in ax.child_axes[0].collections}
@@ -111,7 +115,7 @@ def test_a_torus_is_centred_on_its_data():
 
 
 def test_pole_figures_name_the_sample_s_axes():
-    space = ms.SpecialOrthogonal(3, symmetry="cubic")
+    space = ms.SpecialOrthogonal(3, symmetry="O")
     result = ms.misfit_map(ms.MatrixFisher(20 * np.eye(3)).sample(40, rng=0), ms.Uniform(space), rng=0)
     assert result.regions[0].excess and {"X", "Y", "Z"} <= set(texts(result.plot()))
 
@@ -123,7 +127,7 @@ def test_density_ranks_follow_the_closed_form_and_leave_the_band():
     # In the plane a point's rank is exp(-r²/2), so a share u^(1/σ²) of the ranks is below u.
     assert_allclose(curve.observed, curve.expected ** (1 / 0.75**2), atol=1.63 / np.sqrt(300))
     assert curve.pvalue < 0.01 and "outside the band" in texts(result.plot(kind="qq"))
-    # Kolmogorov's band has a half width of 1.36/√n, and one of equal precision is a little wider in the middle.
+    # Kolmogorov's half width is 1.36/√n. A band of equal precision is a little wider in the middle.
     assert 1.3 < np.max(curve.high - curve.low) / 2 * np.sqrt(300) < 1.8
 
 

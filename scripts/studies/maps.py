@@ -1,4 +1,4 @@
-"""How often `misfit_map` marks a region of a true model, and finds a planted one: python -m scripts.studies.maps"""
+"""How often a map marks a true model, and finds a planted misfit: python -m scripts.studies.maps"""
 
 from functools import partial
 
