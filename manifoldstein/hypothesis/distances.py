@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr
 
+from manifoldstein import constants
 from manifoldstein.arrays import Array, spread_rows, squared_distances
 from manifoldstein.data.dependence import Dependence
 from manifoldstein.data.observed import Observed
