@@ -33,6 +33,10 @@ class Recording(ABC):
         """Recorded points, made to tie with what `apply` gives."""
         return points
 
+    def centred(self, points: Array) -> Array:
+        """Recorded points, at the middles of their cells."""
+        return points
+
     def finest(self, points: Array, embed: Function) -> float:
         """The finest bandwidth that means anything near the points, in some coordinates."""
         moves = embed(self.blur(points, np.random.default_rng(0))) - embed(points)
@@ -110,6 +114,11 @@ class Grid(Recording):
         return self._changed(
             points, lambda values, steps: values + steps.size * rng.uniform(-0.5, 0.5, len(values))
         )
+
+    def centred(self, points: Array) -> Array:
+        if self.rounding != "floor":
+            return points
+        return self._changed(points, lambda values, steps: values + steps.size / 2)
 
     def tidy(self, points: Array) -> Array:
         return self._changed(points, self._nearest) if any(steps.untidy for steps in self.columns) else points

@@ -65,6 +65,12 @@ class Finding:
 
     @classmethod
     def of(cls, probes: list[Probe], calibration: Calibration) -> "Finding":
+        rows = calibration.partition.rows - calibration.draws
+        return cls.described(probes, calibration.description, rows, calibration.draws)
+
+    @classmethod
+    def described(cls, probes: list[Probe], description: str, rows: int = 0, draws: int = 0) -> "Finding":
+        """`rows` and `draws` matter only where a model's mean was simulated."""
         statistics, weights = [probe.statistic for probe in probes], [probe.entry.weight for probe in probes]
         verdict = joint_verdict(statistics, weights)
         components = tuple(
@@ -74,18 +80,17 @@ class Finding:
         best, main = statistics[strongest], statistics[int(np.argmax(weights))]
         telling = [probe for probe in probes if probe.entry.kind]
         kind = telling[_strongest(telling)].entry.kind if telling else None
-        resamples, rows = len(best.values) - 1, calibration.partition.rows - calibration.draws
+        resamples = len(best.values) - 1
         return cls(
             pvalue=verdict.pvalue,
-            error=simulation_error(verdict.pvalue, resamples, rows, calibration.draws),
+            error=simulation_error(verdict.pvalue, resamples, rows, draws),
             components=components,
             strongest=components[strongest],
             kind=kind,
             effect=Effect(*best.effect()),
             detectable=main.detectable(0.05 * np.sqrt(max(weights) / sum(weights))),
             null=best.values[1:],
-            calibration=calibration.description
-            + ("; p-value from the limiting tail" if verdict.from_tail else ""),
+            calibration=description + ("; p-value from the limiting tail" if verdict.from_tail else ""),
         )
 
     def fields(self, facts: dict[str, Any]) -> dict[str, Any]:

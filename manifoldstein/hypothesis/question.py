@@ -1,6 +1,6 @@
 """A sample beside a model or a second sample, checked, with what is known of how each came about."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -97,20 +97,27 @@ class Question:
 
     def answered(self, test: "Callable[[Question], AnyResult]") -> AnyResult:
         """The test's result. Where the order of the rows is allowed for, it is also tested without."""
-        if all(each.dependence.kind != "series" for each in self.samples):
-            return test(self)
+        return with_order_checked(self.samples, lambda change: test(self.changed(change)))
 
-        def unordered(each: Observed) -> Observed:
-            return replace(each, dependence=Dependence()) if each.dependence.kind == "series" else each
 
-        pvalue = test(self.changed(unordered)).pvalue
-        if any(each.dependence.too_short for each in self.samples):
-            raise TooFewStretches(pvalue)
-        result = test(self)
-        note = f"Rows that are close in order are alike, and were taken as a series. Else p = {pvalue:.2g}."
-        if (pvalue <= 0.05) != (result.pvalue <= 0.05):
-            note += " So the verdict at 5% rests on the order of the rows."
-        return replace(result, pvalue_if_independent=pvalue, notes=(*result.notes, note))
+def with_order_checked(
+    samples: Sequence[Observed], test: Callable[[Callable[[Observed], Observed]], AnyResult]
+) -> AnyResult:
+    """`test` takes a change to make to each sample. A series is also tested as independent rows."""
+    if all(each.dependence.kind != "series" for each in samples):
+        return test(lambda each: each)
+
+    def unordered(each: Observed) -> Observed:
+        return replace(each, dependence=Dependence()) if each.dependence.kind == "series" else each
+
+    pvalue = test(unordered).pvalue
+    if any(each.dependence.too_short for each in samples):
+        raise TooFewStretches(pvalue)
+    result = test(lambda each: each)
+    note = f"Rows that are close in order are alike, and were taken as a series. Else p = {pvalue:.2g}."
+    if (pvalue <= 0.05) != (result.pvalue <= 0.05):
+        note += " So the verdict at 5% rests on the order of the rows."
+    return replace(result, pvalue_if_independent=pvalue, notes=(*result.notes, note))
 
 
 def is_model(y: Any) -> bool:

@@ -14,7 +14,7 @@ from manifoldstein.engine.partition import Partition
 from manifoldstein.nulls.null import Null, Resampled, with_noise
 
 
-def _slowest(terms: Array, band: Band | None) -> Array:
+def slowest(terms: Array, band: Band | None) -> Array:
     """Terms along a series, as fewer with the same sum that are independent: its lowest frequencies."""
     if band is None:
         return terms
@@ -43,22 +43,19 @@ class SignFlips(Null):
         (own, other), (masses, others) = np.split(moments.sums, [cut]), np.split(moments.masses, [cut])
         n, m = masses.sum(), others.sum()
         if self.against == "model" and (moments.mean_is_zero or not m):
-            return _slowest(own, self.bands[0]), _slowest(masses / n, self.bands[0]), n
+            return slowest(own, self.bands[0]), slowest(masses / n, self.bands[0]), n
         own, other = own - np.outer(masses, moments.mean()), other - np.outer(others, moments.mean())
         if self.against == "model":
-            return _slowest(own - n / m * other, self.bands[0]), _slowest(masses / n, self.bands[0]), n
+            return slowest(own - n / m * other, self.bands[0]), slowest(masses / n, self.bands[0]), n
         size = n * m / (n + m)
         own, other = own * size / n, other * -size / m
         if self.against == "pairs":
             gaps = own + other
             if np.abs(gaps).max() < 1e-5 * np.abs(own).max():  # equal pairs leave only round-off
                 gaps[:] = 0
-            return _slowest(gaps, self.bands[0]), _slowest(masses / n, self.bands[0]), size
-        terms = [_slowest(part, band) for part, band in zip((own, other), self.bands, strict=True)]
-        shares = [
-            _slowest(masses * size / n**2, self.bands[0]),
-            _slowest(others * size / m**2, self.bands[1]),
-        ]
+            return slowest(gaps, self.bands[0]), slowest(masses / n, self.bands[0]), size
+        terms = [slowest(part, band) for part, band in zip((own, other), self.bands, strict=True)]
+        shares = [slowest(masses * size / n**2, self.bands[0]), slowest(others * size / m**2, self.bands[1])]
         return np.vstack(terms), np.concatenate(shares), size
 
     def _growth(self, statistics: Moments | None, count: int) -> Array:
@@ -67,7 +64,7 @@ class SignFlips(Null):
         if statistics is None or len(self.partition.parts) > 1:
             return np.ones(count)
         # Without draws the fit is regressed out on the data's own rows, which shrinks each by its leverage.
-        sums = _slowest(statistics.sums - np.outer(statistics.masses, statistics.mean()), self.bands[0])
+        sums = slowest(statistics.sums - np.outer(statistics.masses, statistics.mean()), self.bands[0])
         if blocks.labels is None and not self.bands[0]:
             leverage = np.sum(sums**2, axis=1) / (blocks.sizes * len(sample))
         else:  # a block may count for no more than one row
