@@ -15,18 +15,24 @@ from manifoldstein.geometry.region import Region
 from manifoldstein.geometry.sphere import Sphere
 from manifoldstein.geometry.stiefel import SpecialOrthogonal, Stiefel
 from manifoldstein.geometry.torus import Circle, Torus
+from manifoldstein.hypothesis.confidence import Confidence, confidence
 from manifoldstein.hypothesis.discrepancy import ksd, stein_kernel
+from manifoldstein.hypothesis.independence import independence_test
 from manifoldstein.hypothesis.ksd import ksd_test
 from manifoldstein.hypothesis.location_result import LocationResult
 from manifoldstein.hypothesis.location_tests import fssd_test, me_test, scf_test
+from manifoldstein.hypothesis.means import mean_test
 from manifoldstein.hypothesis.minimum_ksd import MinimumKSD
 from manifoldstein.hypothesis.misfit import misfit_map
 from manifoldstein.hypothesis.misfit_result import MisfitMap, MisfitRegion
 from manifoldstein.hypothesis.mmd import mmd_test
 from manifoldstein.hypothesis.power_bound import me_power_bound
 from manifoldstein.hypothesis.ranking import Ranking, compare
+from manifoldstein.hypothesis.regions import Cone, Interval
 from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.hypothesis.row_result import RowResult
+from manifoldstein.hypothesis.sample_results import MeanResult, SamplesResult, ScalesResult, SymmetryResult
+from manifoldstein.hypothesis.symmetry import symmetry_test
 from manifoldstein.io import Data, from_points, load_lavas, load_wind, read, to_points
 from manifoldstein.kernels import GaussianKernel, IMQKernel, Kernel, VonMisesKernel
 from manifoldstein.migration import load
@@ -68,6 +74,8 @@ __all__ = [
     "Circle",
     "ConditionalFamily",
     "ConditionalModel",
+    "Cone",
+    "Confidence",
     "CosineVonMises",
     "Data",
     "Ensemble",
@@ -84,6 +92,7 @@ __all__ = [
     "IMQKernel",
     "Independent",
     "IndependentVonMises",
+    "Interval",
     "IsotropicMatrixFisher",
     "Kent",
     "Kernel",
@@ -92,6 +101,7 @@ __all__ = [
     "Manifold",
     "MatrixBingham",
     "MatrixFisher",
+    "MeanResult",
     "MinimumKSD",
     "MisfitMap",
     "MisfitRegion",
@@ -107,13 +117,16 @@ __all__ = [
     "Regression",
     "RowResult",
     "SPDMatrices",
+    "SamplesResult",
     "SamplingError",
+    "ScalesResult",
     "SineSkewedVonMises",
     "SpecialOrthogonal",
     "Sphere",
     "SteinOperator",
     "Stiefel",
     "SymmetricFisher",
+    "SymmetryResult",
     "TooFewStretches",
     "Torus",
     "Uniform",
@@ -127,9 +140,11 @@ __all__ = [
     "bahadur_slope",
     "check_stein_identity",
     "compare",
+    "confidence",
     "efficiency_curve",
     "from_points",
     "fssd_test",
+    "independence_test",
     "ksd",
     "ksd_test",
     "load",
@@ -137,12 +152,14 @@ __all__ = [
     "load_wind",
     "me_power_bound",
     "me_test",
+    "mean_test",
     "misfit_map",
     "mmd_test",
     "power",
     "read",
     "scf_test",
     "stein_kernel",
+    "symmetry_test",
     "to_points",
     "truncate",
 ]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from manifoldstein.hypothesis.finding import Finding, Probe
 from manifoldstein.hypothesis.ksd import LEAST_POINTS, one_kernel
 from manifoldstein.hypothesis.question import Question, about_either
 from manifoldstein.hypothesis.results import KernelResult
+from manifoldstein.hypothesis.sample_results import SamplesResult
+from manifoldstein.hypothesis.samples import observe_all
+from manifoldstein.hypothesis.several import several_samples_test
 from manifoldstein.kernels import Kernel, kernel_length
 from manifoldstein.models.model import Model
 from manifoldstein.nulls.choose import draw_beside
@@ -136,11 +139,19 @@ def _linear(question: Question, kernel: Kernel | None, streams: Streams) -> Kern
     )
 
 
-@tiled_work
+@overload
+def mmd_test(x: Any, y: Any, **options: Any) -> KernelResult: ...
+
+
+@overload
+def mmd_test(x: Any, y: Any, third: Any, /, *others: Any, **options: Any) -> SamplesResult: ...
+
+
+@tiled_work  # type: ignore[misc]
 def mmd_test(
     x: Any,
     y: Any,
-    *,
+    *others: Any,
     manifold: Any = None,
     kernel: Kernel | None = None,
     linear: bool = False,
@@ -152,8 +163,8 @@ def mmd_test(
     resolution: Any = None,
     rounding: str | None = None,
     rng: Seed = None,
-) -> KernelResult:
-    """Test whether two samples have the same distribution, by their maximum mean discrepancy.
+) -> KernelResult | SamplesResult:
+    """Test whether two or more samples have the same distribution, by their maximum mean discrepancy.
 
     MMD² is E k(x, x′) + E k(y, y′) - 2 E k(x, y). Independent samples are calibrated by permutation.
 
@@ -161,6 +172,9 @@ def mmd_test(
     ----------
     x, y, manifold, paired, weights, counts, dependence, groups, resolution, rounding, rng
         As for `me_test`.
+    *others : samples
+        With three or more samples the statistic is Σ nⱼ MMD²(sample j, all samples), and the result says
+        which pairs differ. `weights`, `counts` and `groups` are then tuples, with an entry for each sample.
     kernel : Kernel, optional
         By default several Gaussian kernels and the low moments share one p-value.
     linear : bool
@@ -171,6 +185,8 @@ def mmd_test(
     KernelResult
         Its statistic is nm/(n + m) times the V-statistic of MMD², or n times against a model.
         With `linear` it is the unbiased estimate of MMD² itself.
+    SamplesResult
+        For three or more samples.
 
     References
     ----------
@@ -184,6 +200,11 @@ def mmd_test(
     True
     """
     stated, least = Stated(dependence, groups, resolution, rounding), LEAST_POINTS * (1 + linear)
+    if others:
+        if kernel is not None or linear or paired:
+            raise ValueError("kernel, linear and paired are for two samples. Compare the samples two by two.")
+        samples, sizes = observe_all((x, y, *others), manifold, least, stated, weights, counts)
+        return several_samples_test(samples, sizes, Streams(rng))
     question = about_either(x, y, least, stated, manifold, paired, weights=weights, counts=counts)
     kernel = None if kernel is None else checked_kernel(kernel, question.x.sample)
     return question.answered(partial(_linear if linear else _quadratic, kernel=kernel, streams=Streams(rng)))
