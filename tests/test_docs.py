@@ -11,6 +11,7 @@ CLAIMS = {
     "README.md": "wind.shape == (331, 2) and result.pvalue < 0.01",
     "docs/research.md": "round(float(ratio), 4) == 2.0528 and 100 < study.sample_size()['plain'].n < 400",
     "docs/spaces.md": "ignored.pvalue < 1e-6 and min(allowed.pvalue, cut.pvalue) > 0.05 > whole.pvalue",
+    "docs/other_packages.md": "result.pvalue < 0.05 and len(grains) == 60",
     "docs/large.md": "result.n == 40_000 and result.pvalue > 0.05",
     "docs/models.md": "np.allclose(model.score([1.0, 2.0]), same.score([1.0, 2.0]))",
     "docs/files.md": "round(lines[0, 2], 4) == 0.1736",
@@ -18,7 +19,8 @@ CLAIMS = {
     "docs/locations.md": "result.excess[0] and result.locations[0] @ [0.6, 0, 0.8] > 0.98",
     "tutorials/palaeomagnetism.md": "result.pvalue < 0.01 and ranking.rows[0].name == 'mixture'"
     " and [row.result.pvalue > 0.05 for row in ranking.rows] == [True, False, False]"
-    " and where.regions[0].excess and where.regions[0].location @ fisher.mu > 0.99 and whole.pvalue > 0.05",
+    " and where.regions[0].excess and where.regions[0].location @ fisher.mu > 0.99"
+    " and min(means.pvalue, whole.pvalue) > 0.05",
     "tutorials/rotations.md": "[row.result.pvalue > 0.05 for row in ranking.rows] == [True, False]"
     " and ranking.rows[0].name == 'MatrixFisher' and result.pvalue < 0.01 and mended.pvalue > 0.05"
     " and np.allclose(spreads, [10, 4, 4], rtol=0.1) and abs(mixture.weights.min() - 0.2) < 0.05"

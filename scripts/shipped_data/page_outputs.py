@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 ROOT = Path(__file__).parents[2]
-DOCS = ["spaces", "research", "large"]
+DOCS = ["spaces", "research", "large", "other_packages"]
 BLOCK = re.compile(
     r"```python\n(?P<code>.*?)```"
     r"(?P<output>\n\n```text\n.*?```)?"
