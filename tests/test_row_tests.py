@@ -220,3 +220,19 @@ def test_compare_ranks_generated_samples():
 def test_bad_calls_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) // 3])
+def test_a_map_finds_points_that_the_laws_do_not_expect(groups):
+    rng = np.random.default_rng(0)
+    t = rng.standard_normal(600)
+    laws, stuck = regression_laws("circle", t), rng.random(600) < 0.12
+    x = laws.sample(rng=0)
+    for model in laws, ms.Regression(ms.VonMises):
+        assert not ms.misfit_map(x, model, given=t, groups=groups, rng=0).regions
+        result = ms.misfit_map(
+            np.where(stuck, rng.normal(1, 0.02, 600), x), model, given=t, groups=groups, rng=0
+        )
+        assert result.regions[0].excess and abs(result.regions[0].location - 1) < 0.1
+    result.plot()
+    plt.close("all")

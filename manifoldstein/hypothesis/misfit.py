@@ -9,16 +9,23 @@ import numpy as np
 from manifoldstein import constants
 from manifoldstein.arrays import Array, Seed
 from manifoldstein.data.observed import Stated
+from manifoldstein.data.sample import Sample
 from manifoldstein.engine.accumulate import accumulate
 from manifoldstein.engine.partition import Partition, pooled_pilot
 from manifoldstein.features.counts import Balls, Blur, LowDensity
 from manifoldstein.features.depth import Heights
+from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.distances import distance_on
 from manifoldstein.geometry.units import column_scales
 from manifoldstein.hypothesis.misfit_result import MisfitMap, MisfitRegion
-from manifoldstein.hypothesis.question import Question, about_either
+from manifoldstein.hypothesis.question import Question, about_either, is_model
 from manifoldstein.hypothesis.results import Effect
+from manifoldstein.hypothesis.row_question import RowQuestion
+from manifoldstein.hypothesis.row_test import RowData
 from manifoldstein.hypothesis.scenes import scenes_of
+from manifoldstein.models.conditional.laws import RowFamily, RowLaws
+from manifoldstein.models.conditional.shared import by_row
+from manifoldstein.models.family import as_model_or_family, model_for
 from manifoldstein.models.model import Model
 from manifoldstein.nulls.combine import simulation_error
 from manifoldstein.nulls.counts import Counts
@@ -110,7 +117,7 @@ def _mapped(question: Question, streams: Streams) -> MisfitMap:
     centres = int(np.clip(1.5 * min(len(each.sample) for each in question.samples), *constants.MAP_CENTRES))
     balls = Balls.covering(pool, distance_on(question.manifold, scales), centres, blur, rng)
     ranks = None
-    if isinstance(other, Model) and other.has_log_density:
+    if isinstance(other, Model) and other.has_log_density and not isinstance(other, RowLaws):
         ranks = LowDensity.of(Heights(other), partition.pilot, blur)
     moments, statistics = calibration.measure([balls, ranks] if ranks else [balls])
     resampled = calibration.resample(moments, statistics)
@@ -148,6 +155,7 @@ def misfit_map(
     *,
     manifold: Any = None,
     paired: bool = False,
+    given: Any = None,
     weights: Any = None,
     counts: Any = None,
     dependence: str = "auto",
@@ -168,7 +176,10 @@ def misfit_map(
     x : array_like
         At least 10 points.
     other : Model, family or array_like
-        A model that can be sampled, a family to fit, or a second sample of any size from 10.
+        A model that can be sampled, a family to fit, or a second sample of any size from 10. With a law
+        for each row, a ball's expected count is the sum of the rows' chances to lie in it.
+    given : array_like, optional
+        The covariates on which a conditional model depends.
     manifold, paired, weights, counts, dependence, groups, resolution, rounding, rng
         As for `me_test`.
 
@@ -189,5 +200,18 @@ def misfit_map(
     (2, True, True)
     """
     stated = Stated(dependence, groups, resolution, rounding)
-    question = about_either(x, other, LEAST_POINTS, stated, manifold, paired, weights=weights, counts=counts)
-    return question.answered(partial(_mapped, streams=Streams(rng)))
+    streams, columns = Streams(rng), {"weights": weights, "counts": counts}
+    other = as_model_or_family(other) if is_model(other) else other
+    if isinstance(other, RowLaws | RowFamily):
+        space = other.manifold if isinstance(other, RowLaws) else other.manifold_of(x)
+        if paired or (manifold is not None and as_manifold(manifold) != space):
+            raise ValueError(f"{other} is a model on {space}: drop paired and manifold.")
+        sample = Sample.of(x, space, LEAST_POINTS, given=given, **columns)
+        question: Question = RowQuestion.of(
+            RowData.of(sample, stated), by_row(model_for(sample, other)), streams
+        )
+    elif given is not None:
+        raise ValueError("Here given is for conditional models. ksd_test checks any model along covariates.")
+    else:
+        question = about_either(x, other, LEAST_POINTS, stated, manifold, paired, **columns)
+    return question.answered(partial(_mapped, streams=streams))

@@ -125,7 +125,7 @@ def source_for(data: RowData, laws: RowLaws, order: int | None, streams: Streams
     return ByStein.of(laws, parts, sample.rows.take(slice(2000)), data.origins)
 
 
-def _allowances(question: Question, measured: RowPass) -> tuple[list[str], float]:
+def allowances(question: Question, measured: RowPass) -> tuple[list[str], float]:
     """What the null allows for, and the variance of a fit to other data over that of one to these."""
     words, fit, count, other_fit = [], question.fit, measured.units.shape[1], 0.0
     if fit and count:
@@ -148,7 +148,7 @@ def _result(question: Question, measured: RowPass, streams: Streams) -> RowResul
     observed, rivals, (words, other_fit) = (
         question.x,
         measured.source.candidates - 1,
-        _allowances(question, measured),
+        allowances(question, measured),
     )
     seed = int(streams("resamples").integers(2**62))
     calibration = RowCalibration.of(observed, measured.blocks, measured.totals.masses, rivals, seed)

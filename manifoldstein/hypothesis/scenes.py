@@ -13,6 +13,7 @@ from manifoldstein.geometry.distances import Distance, distance_on
 from manifoldstein.geometry.units import column_scales
 from manifoldstein.hypothesis.misfit_result import MisfitRegion
 from manifoldstein.hypothesis.question import Question
+from manifoldstein.models.conditional.laws import RowLaws
 from manifoldstein.models.model import Model
 from manifoldstein.plots.panels import Panel
 from manifoldstein.plots.scenes import Disc, Scene, smoothed
@@ -23,8 +24,8 @@ MOST_SHADOWS = 3  # more would hide each other
 
 
 def model_density(other: object, nodes: Array) -> Array | None:
-    """At the nodes, up to a constant, if `other` is a model with a density."""
-    if not (isinstance(other, Model) and other.has_log_density):
+    """At the nodes, up to a constant, if `other` is one law with a density."""
+    if isinstance(other, RowLaws) or not (isinstance(other, Model) and other.has_log_density):
         return None
     heights = Heights(other)(Rows.of(nodes))
     return np.asarray(np.exp(heights - heights.max()), dtype=np.float32)
