@@ -10,9 +10,10 @@ from functools import cache
 import numpy as np
 
 from manifoldstein import constants
-from manifoldstein.arrays import Array, Function, flatten, row_dot
+from manifoldstein.arrays import Array, Function, flatten, row_dot, spread_rows
 from manifoldstein.data.recording import Recording
 from manifoldstein.data.rows import Rows
+from manifoldstein.features.bases import Linear, Near
 from manifoldstein.features.turns import Part
 from manifoldstein.models.conditional.laws import RowLaws, repeated
 
@@ -82,6 +83,23 @@ class AmongRivals:
     recording: Recording | None
     origins: Array | None  # each row's number among the laws, where rows were written out from counts
     seed: int
+    near: Near | None = None  # features of the points themselves, which tell most where the laws are wide
+
+    def with_landmarks(self, pilot: Rows) -> "AmongRivals":
+        """They are chosen on further draws, and so favour neither a row nor its rivals."""
+        few = self._own(pilot.take(spread_rows(len(pilot), 200)))
+        copies = int(min(-(-200 // len(few)), self.laws.most_copies))
+        position = self.laws.manifold.embed(
+            self.laws.draw_like(few, copies, np.random.default_rng(self.seed))
+        )
+        scales = np.empty(position.shape[1])
+        for part in self.parts:
+            scales[part.columns] = np.sqrt(position[:, part.columns].var(axis=0).sum()) or np.inf
+        line = Linear.of(position, scales)
+        return replace(self, near=Near.of(position, line, share=1 / 3)) if line else self
+
+    def _own(self, rows: Rows) -> Rows:
+        return rows if self.origins is None else replace(rows, numbers=self.origins[rows.numbers])
 
     def _candidates(self, rows: Rows, rng: np.random.Generator) -> Array:
         points, rivals = rows.points, self.laws.draw_like(rows, self.candidates - 1, rng)
@@ -90,8 +108,7 @@ class AmongRivals:
         return np.concatenate([points, rivals])
 
     def __call__(self, rows: Rows) -> Residuals:
-        own = rows if self.origins is None else replace(rows, numbers=self.origins[rows.numbers])
-        manifold, shape = self.laws.manifold, (self.candidates, len(rows))
+        own, manifold, shape = self._own(rows), self.laws.manifold, (self.candidates, len(rows))
         points = self._candidates(own, np.random.default_rng([self.seed, int(rows.numbers[0]), len(rows)]))
         position = np.ascontiguousarray(manifold.embed(points).T).reshape(-1, *shape)
         place = position.mean(axis=1)
@@ -123,6 +140,8 @@ class AmongRivals:
             )
             sensitivities = sensitivities - sensitivities.mean(axis=1, keepdims=True)
         views = _views(offsets, np.concatenate(turns), drops, manifold.dim)
+        if self.near:
+            views["point"] = _centred(self.near(position.reshape(len(position), -1).T).T.reshape(-1, *shape))
         return Residuals(rows, views, sensitivities, place, np.log(spreads), drops)
 
 

@@ -57,6 +57,8 @@ class Part:
             return dict(zip(names, np.sqrt(2) * turns, strict=True))
         if self.kind == "circle":
             return {"angle": turns[0]}
+        if self.kind == "line":
+            return {"coordinate": turns[0]}
         size = np.sqrt(len(turns) / self.dim)
         return {"offset": size * turns[0]} | {
             f"offset {i}": size * turns[i] for i in range(1, min(len(turns), 3))

@@ -52,6 +52,7 @@ TABLE = (
     *_entries(
         "shape", "anisotropy", ("rows", "line", 1.5), ("place", "line", 0.25), ("covariate", "line", 0.25)
     ),
+    *_entries("shape", "point", ("rows", "line", 1.5)),
     *_entries("shape", "skew", ("rows", "line", 0.5)),
     *_entries("shape", "ring", ("rows", "line", 0.5)),
     *_entries("outliers", "outlier", ("rows", "line", 1.5)),

@@ -18,6 +18,7 @@ MOST_DRAWN = 2000
 DEEPEST = 100  # rivals, from which the tail of the log density is extended
 SHAPES = {
     "anisotropy": "the errors are stretched in other directions than the laws say",
+    "point": "the points favour places that the laws do not, as misfit_map can show",
     "skew": "the errors are more lopsided than the laws say",
     "ring": "the errors are more peaked, or more hollow, than the laws say",
 }
@@ -41,15 +42,24 @@ def _own_frame(measured: RowPass) -> dict[str, Array]:
     pilot, parts, frame = measured.pilot, measured.source.parts, {}
     place = measured.sample.manifold.embed(pilot.rows.points).T if pilot.place is None else pilot.place
     for number, part in enumerate(parts[:6]):
-        turns = part.turns(place[part.columns], pilot.views["offset"][part.columns])
-        for name, values in part.own_frame(place[part.columns], turns).items():
-            frame[name if len(parts) == 1 else f"{name} [{number}]"] = values
+        own, offsets = place[part.columns], pilot.views["offset"][part.columns]
+        turns = part.turns(own, offsets)
+        if part.kind == "circle" and pilot.log_spread is not None:  # a turn is only the sine of the angle
+            spread = np.nan_to_num(np.exp(pilot.log_spread[number]))
+            along = np.sum(own[:, None] * (own[:, None] + spread * offsets), axis=0)
+            turns = np.arctan2(spread * turns * np.hypot(*own), along)
+            turns /= np.sqrt(np.mean(turns**2, axis=1, keepdims=True)) + 1e-100
+        alike = [each for each in parts if each.kind == part.kind]
+        for name, values in part.own_frame(own, turns).items():
+            frame[name if len(alike) == 1 else f"{name} [{alike.index(part)}]"] = values
     return frame
 
 
 def _where(measured: RowPass, context: Context, row: int) -> str:
     """Where the pilot's `row` lies in the context."""
     values, names = context.values(measured.pilot), measured.sample.given_names
+    if context.source == "covariate" and context.form == "line":
+        return f"where {names[context.column]} is {'high' if values[row, 0] > values.mean() else 'low'}"
     if context.source == "covariate":
         return f"where {names[context.column]} is near {values[row, 0]:.3g}"
     if context.source == "spread":

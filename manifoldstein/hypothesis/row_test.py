@@ -114,7 +114,8 @@ def source_for(data: RowData, laws: RowLaws, order: int | None, streams: Streams
         if sample.counted and laws.most_copies < np.inf:
             raise ValueError("Each observation needs members of its own, so an Ensemble takes no counts.")
         seed = int(streams("rivals").integers(2**62))
-        return AmongRivals(laws, parts, candidates_for(laws, sample), recording, data.origins, seed)
+        source = AmongRivals(laws, parts, candidates_for(laws, sample), recording, data.origins, seed)
+        return source.with_landmarks(sample.rows)
     if not laws.has_score or laws.fitted:
         raise ValueError(f"The Stein operator needs the scores of laws that were not fitted, unlike {laws}.")
     if len(sample) < constants.LEAST_WITHOUT_DRAWS or (recording and recording.bias > constants.COARSE_BIAS):

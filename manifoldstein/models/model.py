@@ -204,10 +204,10 @@ class Model:
             ]
         if self.has_sampler:
             return []
-        reach = "everywhere" if self.manifold.compact else f"within {REACH} standard deviations"
+        far = "" if self.manifold.compact else f", or over {REACH} standard deviations from it,"
         return [
-            f"The model was sampled from its density, whose modes were sought {reach}. A mode with no data "
-            "that is much narrower than the main one, or lies beyond that search, was not checked."
+            "The model was sampled from its density. A mode with no data that is much narrower than the main "
+            f"one{far} may have been missed."
         ]
 
     @cached_property

@@ -104,9 +104,11 @@ def plot_along(pictures: Pictures, covariate: Any, ax: "Axes | None") -> "Axes":
         raise ValueError(f"There is no covariate {covariate!r}, only {names}.")
     kept = np.isfinite(pictures.along[name]) & (pictures.weights > 0)
     values, weights = pictures.along[name][kept], pictures.weights[kept]
-    edges = np.quantile(values, np.linspace(0, 1, int(np.clip(len(values) // 30, 2, 10)) + 1)[1:-1])
-    sides = np.searchsorted(edges, values) + np.searchsorted(edges, values, side="right")
-    bins = np.unique(sides, return_inverse=True)[1]
+    ordered, count = np.sort(values), int(np.clip(len(values) // 30, 2, 10))
+    ranks = np.searchsorted(ordered, values) + np.searchsorted(
+        ordered, values, side="right"
+    )  # ties share a bin
+    bins = np.unique(count * ranks // (2 * len(values)), return_inverse=True)[1]
     curves = dict(zip(pictures.names[:3], pictures.residuals[:, 0], strict=False))
     if pictures.levels is not None:
         curves["distance (above 0: overconfident)"] = np.sqrt(12) * (pictures.levels - 0.5)
