@@ -138,8 +138,8 @@ def allowances(question: Question, measured: RowPass) -> tuple[list[str], float]
             )
         noun = "parameter" if count == 1 else "parameters"
         words.append(f"allows for {count} {noun} fitted to {'other' if fit.other_data else 'these'} data")
-        if fit.other_data:
-            other_fit = question.n / fit.rows * (1 + 2 * np.sqrt(count / fit.rows))
+        if fit.other_data:  # the last factor is for what a small fit's error does beyond first order
+            other_fit = question.n / fit.rows * (1 + 4 * np.sqrt(count / fit.rows))
     if question.x.recording and measured.source.candidates > 1:
         words.append(f"allows for rounding to {question.x.recording}")
     return words, other_fit
