@@ -34,6 +34,11 @@ CLAIMS = {
     "tutorials/own_density.md": "max(circular.pvalue, wrong) < 0.01"
     " and min(true.pvalue, fitted.pvalue, right) > 0.05",
     "tutorials/own_operator.md": "max(result.pvalue, crowded) < 0.05 < even and efficiency.value < 1",
+    "docs/rows.md": "result.kind == 'spread' and 'hour' in result.diagnosis",
+    "docs/frameworks.md": "result.pvalue > 0.01 and ranking.rows[0].name == 'generated'",
+    "tutorials/wind_regression.md": "result.kind == 'shape' and ranking.rows[0].name == 'regression'",
+    "tutorials/pose_calibration.md": "'occlusion' in result.diagnosis and sampled.kind == 'bias'"
+    " and ranking.rows[0].result.pvalue > 0.01",
 }
 
 

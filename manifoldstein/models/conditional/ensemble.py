@@ -46,6 +46,8 @@ class Ensemble(RowLaws):
     >>> forecasts = ms.Ensemble(ms.Circle(), rng.vonmises(centres[:, None], 50, (200, 10)))
     >>> forecasts
     Ensemble(Circle(), 10 members for 200 rows)
+    >>> ms.ksd_test(rng.vonmises(centres + 0.1, 50), forecasts, rng=0).kind
+    'bias'
     """
 
     has_log_density = False
