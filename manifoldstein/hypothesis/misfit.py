@@ -125,6 +125,8 @@ def _mapped(question: Question, streams: Streams) -> MisfitMap:
     if any(each.sample.weights is not None for each in question.samples):
         first, second = (balls.heaviest(sample.rows) for sample, _ in partition.parts)
         counts = replace(counts, least_dispersion=(counts.m * first + counts.n * second) / partition.rows)
+    if isinstance(other, RowLaws):  # tight laws vary little, but beside them a wide one's counts are Poisson
+        counts = replace(counts, least_dispersion=np.maximum(counts.least_dispersion, 1))
     if ranks:
         curve = _rank_curve(Counts.of(calibration, moments[1], resampled[1], np.zeros(ranks.width, int)))
     regions, pvalue = _regions(question, balls, counts, partition), float(counts.pvalues.min())

@@ -1,5 +1,7 @@
 """Checks that what a user wrote is a continuous density, as Stein's identity needs."""
 
+from typing import Any
+
 import numpy as np
 
 from manifoldstein.arrays import Array, Function, spread_rows
@@ -7,8 +9,27 @@ from manifoldstein.geometry.boundary import edge_weight
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.models.sampling import where_inside
 from manifoldstein.models.scores import round_off, score_errors
+from manifoldstein.tensors import plain
 
 MOST_PROBED = 200_000  # coordinates, in the search for places where the density is cut off
+
+
+def require_functions(owner: str, **functions: Any) -> None:
+    if all(function is None for function in functions.values()):
+        raise ValueError(f"{owner} needs a log_density or a score, as a function of a sample, or a sampler.")
+    for name, function in functions.items():
+        if function is not None and not callable(function):
+            raise ValueError(f"{name} must be a function, not {function!r}.")
+
+
+def one_number_a_row(log_densities: Any, n: int) -> Array:
+    values = np.asarray(plain(log_densities), dtype=float)
+    if values.size != n:
+        raise ValueError(
+            f"The log density must return one number a row, shape ({n},), "
+            f"not {values.shape}. It is given the whole sample at once."
+        )
+    return values.reshape(n)
 
 
 def check_aliases(manifold: Manifold, function: Function, what: str, points: Array) -> None:

@@ -21,12 +21,17 @@ from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.models.checks import check_aliases, check_continuous, check_gradient
+from manifoldstein.models.checks import (
+    check_aliases,
+    check_continuous,
+    check_gradient,
+    one_number_a_row,
+    require_functions,
+)
 from manifoldstein.models.frameworks import own_score, traced
 from manifoldstein.models.sampling import REACH, draw_from_density, estimate_log_normalizer
 from manifoldstein.models.scores import derive_score, integrate_score, needs_differences
 from manifoldstein.streams import Streams
-from manifoldstein.tensors import plain
 
 SCORE_CHUNK = 1 << 15
 MOST_CHAIN_COORDINATES = 60  # of a point; beyond this, draws from a bare density take over some seconds
@@ -310,24 +315,6 @@ def adapted(thing: Any, manifold: Manifold | None = None) -> Model | None:
         if (model := adapter(thing, manifold)) is not None:
             return model
     return None
-
-
-def require_functions(owner: str, **functions: Any) -> None:
-    if all(function is None for function in functions.values()):
-        raise ValueError(f"{owner} needs a log_density or a score, as a function of a sample, or a sampler.")
-    for name, function in functions.items():
-        if function is not None and not callable(function):
-            raise ValueError(f"{name} must be a function, not {function!r}.")
-
-
-def one_number_a_row(log_densities: Any, n: int) -> Array:
-    values = np.asarray(plain(log_densities), dtype=float)
-    if values.size != n:
-        raise ValueError(
-            f"The log density must return one number a row, shape ({n},), "
-            f"not {values.shape}. It is given the whole sample at once."
-        )
-    return values.reshape(n)
 
 
 def describe_parameters(parameters: dict[str, Any]) -> str:

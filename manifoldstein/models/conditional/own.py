@@ -12,10 +12,10 @@ from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
 from manifoldstein.geometry.manifold import Manifold
-from manifoldstein.models.checks import check_aliases, check_gradient
+from manifoldstein.models.checks import check_aliases, check_gradient, one_number_a_row, require_functions
 from manifoldstein.models.conditional.laws import RowFamily, RowLaws, repeated
 from manifoldstein.models.conditional.rivals import exchangeable_rivals
-from manifoldstein.models.model import describe_parameters, one_number_a_row, require_functions
+from manifoldstein.models.model import describe_parameters
 from manifoldstein.models.score_matching import matching_terms
 
 MOST_STEPS = 200
