@@ -41,7 +41,7 @@ def leading_features(sample: Sample, partner: Sample | None = None) -> Array:
 def _power(features: Array) -> Array:
     """The cosine transform's power at each frequency from the first, as shares of each feature's total."""
     power = dct(features, axis=0, norm="ortho")[1:] ** 2
-    return np.asarray(power / (power.sum(axis=0) + 1e-300))
+    return np.asarray((power + 1e-300) / (power + 1e-300).sum(axis=0))
 
 
 def independence_pvalues(features: Array) -> tuple[float, Array]:

@@ -44,10 +44,16 @@ class Scatter(Pairwise):
     """The squared cosine between two rows' offsets from the centre. Its features are the scatter matrix."""
 
     space: Manifold
+    fitted_rows: int = 0  # the first rows, if the model's mean was fitted to them
 
     def reduced(self, rows: Rows, members: csr_array) -> Array:
         offsets = self.space.embed(rows.points)
         offsets = offsets - offsets.mean(axis=0)
+        if count := self.fitted_rows:
+            # Their offsets sum to zero, which in high dimensions shows. They get back the error of a mean.
+            offsets[:count] += (
+                offsets[count:][np.random.default_rng(0).integers(len(rows) - count)] / count**0.5
+            )
         offsets = (offsets / (np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-300)).astype(np.float32)
         members, half = members.tocsc().astype(np.float32), np.zeros((members.shape[0],) * 2)
         for start in range(0, len(rows), STEP):

@@ -1,5 +1,7 @@
 """What the components cannot show: close pairs, scatter in high dimensions, and impossible rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from manifoldstein import constants
@@ -23,15 +25,19 @@ MOST_CONFIRMING = 4_000_000
 def pairs_probe(question: Question, space: Manifold, rng: np.random.Generator) -> Probe | None:
     """One exact kernel on a bounded number of rows, with resamples of its own."""
     (least, most), rows = constants.NEIGHBOUR_ROWS, min(len(each.sample) for each in question.samples)
+    fitted = question.fit is not None and not question.fit.other_data
+    finely_recorded = all(each.is_exact and each.bias < 1 for each in question.recordings)
     if highest_degree(space.embed(question.x.sample.pilot[:1]).size, 2) < 2:
         entry, copies = Entry("scatter", 1, "broad", "shape"), 5
-        kernel: Pairwise = Scatter(space)
-    elif rows > least and not question.paired and all(each.is_exact for each in question.recordings):
+        kernel: Pairwise = Scatter(space, rows if fitted and rows <= most else 0)
+    elif rows > least and finely_recorded and not question.paired:
         entry, copies = Entry("nearest neighbours", 1, "fine", FINE), 3
         kernel = Neighbours(space, question.recordings)
     else:
         return None
-    few = question.changed(lambda each: each.thinned(most))
+    # A fit moves these kernels little, and only towards the data. Regressing it out of so many features
+    # would shrink the resamples more than the data.
+    few = replace(question, fit=None if fitted else question.fit).changed(lambda each: each.thinned(most))
     calibration = few.calibrate(copies * len(few.x.sample), 0, constants.RESAMPLES // 2, rng)
     return Probe(entry, Statistic(calibration.run([kernel])[0].along(None)))
 

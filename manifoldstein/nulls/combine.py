@@ -8,7 +8,9 @@ from scipy.special import ndtri
 
 from manifoldstein import constants
 from manifoldstein.arrays import Array, row_dot
+from manifoldstein.data.order import Band, flat_band
 from manifoldstein.nulls.null import Resampled
+from manifoldstein.nulls.sign_flips import slowest
 from manifoldstein.nulls.tails import chi_square_sum_tail
 
 
@@ -22,6 +24,13 @@ def _shares_above(values: Array) -> Array:
     if scale > 1e-4 * abs(ordered[-1] - ordered[0]) / len(values):
         shares[order[-1]] *= np.exp(-min((ordered[-1] - ordered[-2]) / scale, 600))
     return shares
+
+
+def _own_band(sums: Array) -> Band:
+    """That of the features' main axes, and of the direction of their total."""
+    centred = sums - sums.mean(axis=0)
+    axes = np.vstack([np.linalg.svd(centred, full_matrices=False)[2][:2], sums.sum(axis=0)])
+    return flat_band(centred @ axes.T)
 
 
 @dataclass(frozen=True)
@@ -49,12 +58,16 @@ class Statistic:
 
     def tail(self) -> float:
         """The p-value in the limit of many blocks, by the spread of the data's terms or of the resamples."""
-        own, count = self.resampled, len(self.resampled.terms)
-        rows, value = np.vstack([own.terms * own.growth, own.noise]), self.values[0] * own.n
+        own, value = self.resampled, self.values[0] * self.resampled.n
+        terms, spread = own.terms * own.growth, own.totals[1:].T @ own.totals[1:] / len(own.totals)
+        if own.series:  # these features may forget their past sooner than the slowest that the rows have
+            terms = np.vstack([slowest(part, _own_band(part)) for part in own.series])
+            spread = terms[:1].T @ terms[:1] if own.covariance is None else own.n * own.covariance
+        rows, count = np.vstack([terms, own.noise]), len(terms)
+        if count < constants.LEAST_BLOCKS_FOR_TAIL:
+            return 1.0
         # Data that leave a region empty vary too little there, and data with an outlier too much.
-        resamples = chi_square_sum_tail(
-            np.linalg.eigvalsh(own.totals[1:].T @ own.totals[1:]) / len(own.totals), value
-        )
+        resamples = chi_square_sum_tail(np.linalg.eigvalsh(spread), value)
         if 20 * rows.shape[1] <= count:
             gram = rows.T @ rows
         else:
@@ -110,13 +123,13 @@ class Verdict:
 def joint_verdict(statistics: list[Statistic], weights: list[float]) -> Verdict:
     """Rank the data among the resamples by the weighted harmonic mean of the statistics' p-values.
 
-    If the data beat every resample, a limiting tail with Bonferroni's correction may give a smaller p-value.
+    If the data beat nearly every resample, a limiting tail with Bonferroni's correction may give a smaller p-value.
     """
     surprise = np.column_stack([each.surprise for each in statistics])
     evidence, floor = (weights / surprise).sum(axis=1), 1 / len(surprise)
     pvalue, pvalues = float(np.mean(evidence >= evidence[0] * (1 - 1e-9))), np.maximum(surprise[0], floor)
-    if pvalue <= 3 * floor and len(statistics[0].resampled.terms) >= constants.LEAST_BLOCKS_FOR_TAIL:
-        for index in np.flatnonzero(pvalues <= 2.01 * floor):
+    if pvalue <= 10 * floor:
+        for index in np.flatnonzero(pvalues <= max(2.01 * floor, pvalue)):
             pvalues[index] = min(pvalues[index], statistics[index].tail())
         if (bound := float(np.min(pvalues * sum(weights) / weights))) < floor:
             return Verdict(bound, pvalues, from_tail=True)

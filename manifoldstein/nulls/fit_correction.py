@@ -68,7 +68,9 @@ class Fit:
         few = pilot.take(slice(max(2000, 10 * width)))
         found = FitStatistics.of(self.family, model, few, with_equations=self.other_data or not has_draws)
         count, dim = found.count, model.manifold.dim
-        least = max(count + 1, int(np.ceil(constants.NUMBERS_PER_PARAMETER * count / dim)))
+        least = int(np.ceil(constants.NUMBERS_PER_PARAMETER * count / dim))
+        if count > dim + 1:  # more than a mean and one spread
+            least = max(least, count + 1)
         if self.family.estimating_function(model, pilot.points[:2]) is not None:
             least = max(least, 6 * count)  # score matching strays further than the likelihood does
         if self.rows < least:

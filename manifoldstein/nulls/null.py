@@ -24,6 +24,7 @@ class Resampled:
     noise: Array  # (q, r): a root of the covariance that is in the resamples and not in the terms
     growth: Array | float = 1.0  # a factor for each term in a resample
     has_floor: bool = False  # whether the resamples must vary as much as independent rows would
+    series: tuple[Array, ...] = ()  # where the order is allowed for: each sample's block sums, in order
 
     def along(self, basis: Array | None) -> Self:
         """The same for the combinations of features that are the columns of `basis`, or for all."""
@@ -31,7 +32,9 @@ class Resampled:
         if basis is not None:
             covariance = None if self.covariance is None else basis.T @ self.covariance @ basis
             changed = {name: getattr(self, name) @ basis for name in ("totals", "terms", "noise")}
-            own = replace(self, covariance=covariance, **changed)
+            own = replace(
+                self, covariance=covariance, series=tuple(part @ basis for part in self.series), **changed
+            )
         if not own.has_floor or own.covariance is None:
             return own
         # Flipped signs see no spread where the data happen to be absent.

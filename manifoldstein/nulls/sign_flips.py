@@ -37,26 +37,28 @@ class SignFlips(Null):
     def __str__(self) -> str:
         return f"{self.resamples} {'random rotations' if any(self.bands) else 'sign flips'}"
 
-    def _terms(self, moments: Moments) -> tuple[Array, Array, float]:
-        """Independent terms with mean zero under the null, each one's share of their total's mean, and n."""
+    def _parts(self, moments: Moments) -> tuple[list[Array], list[Array], float]:
+        """For each sample, terms with mean zero under the null and their shares of the mean; and n."""
         cut = self.partition.firsts[1]
         (own, other), (masses, others) = np.split(moments.sums, [cut]), np.split(moments.masses, [cut])
         n, m = masses.sum(), others.sum()
         if self.against == "model" and (moments.mean_is_zero or not m):
-            return slowest(own, self.bands[0]), slowest(masses / n, self.bands[0]), n
+            return [own], [masses / n], n
         own, other = own - np.outer(masses, moments.mean()), other - np.outer(others, moments.mean())
         if self.against == "model":
-            return slowest(own - n / m * other, self.bands[0]), slowest(masses / n, self.bands[0]), n
+            return [own - n / m * other], [masses / n], n
         size = n * m / (n + m)
         own, other = own * size / n, other * -size / m
         if self.against == "pairs":
             gaps = own + other
             if np.abs(gaps).max() < 1e-5 * np.abs(own).max():  # equal pairs leave only round-off
                 gaps[:] = 0
-            return slowest(gaps, self.bands[0]), slowest(masses / n, self.bands[0]), size
-        terms = [slowest(part, band) for part, band in zip((own, other), self.bands, strict=True)]
-        shares = [slowest(masses * size / n**2, self.bands[0]), slowest(others * size / m**2, self.bands[1])]
-        return np.vstack(terms), np.concatenate(shares), size
+            return [gaps], [masses / n], size
+        return [own, other], [masses * size / n**2, others * size / m**2], size
+
+    def _independent(self, parts: list[Array]) -> Array:
+        pairs = zip(parts, self.bands, strict=False)
+        return np.concatenate([slowest(part, band) for part, band in pairs])
 
     def _growth(self, statistics: Moments | None, count: int) -> Array:
         """A factor for each term, for what a fit took from it."""
@@ -64,7 +66,7 @@ class SignFlips(Null):
         if statistics is None or len(self.partition.parts) > 1:
             return np.ones(count)
         # Without draws the fit is regressed out on the data's own rows, which shrinks each by its leverage.
-        sums = slowest(statistics.sums - np.outer(statistics.masses, statistics.mean()), self.bands[0])
+        sums = self._independent([statistics.sums - np.outer(statistics.masses, statistics.mean())])
         if blocks.labels is None and not self.bands[0]:
             leverage = np.sum(sums**2, axis=1) / (blocks.sizes * len(sample))
         else:  # a block may count for no more than one row
@@ -81,16 +83,27 @@ class SignFlips(Null):
         return np.asarray(turns / np.sqrt(np.mean(turns**2, axis=1, keepdims=True)))
 
     def resample(self, features: Sequence[Moments], statistics: Moments | None) -> list[Resampled]:
-        parts = list(map(self._terms, features))
-        growth = self._growth(statistics, len(parts[0][0]))
+        parts = list(map(self._parts, features))
+        growth = self._growth(statistics, len(self._independent(parts[0][1])))
         signs, results = self._signs(len(growth)) * growth, []
         signs[0] = 1
-        for moments, (terms, shares, n) in zip(features, parts, strict=True):
+        for moments, (own, shares, n) in zip(features, parts, strict=True):
+            terms, series = self._independent(own), tuple(own) if any(self.bands) else ()
             covariance, paired = moments.covariance, self.against == "pairs"
             if paired and covariance is not None:  # that of the differences, which no change of signs alters
                 covariance = terms.T @ terms / n + 1e-9 * covariance
             totals, noise = with_noise(signs @ terms, moments.noise, self.seed + 1)
             results.append(
-                Resampled(totals, terms, shares, n, covariance, noise, growth[:, None], not paired)
+                Resampled(
+                    totals,
+                    terms,
+                    self._independent(shares),
+                    n,
+                    covariance,
+                    noise,
+                    growth[:, None],
+                    not paired,
+                    series,
+                )
             )
         return results

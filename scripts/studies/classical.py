@@ -33,7 +33,7 @@ class Problem:
         return x
 
     def under_null(self, x, rng):
-        """Samples like x from the null: from the model that is nearest to them, or with their rows shuffled."""
+        """Samples like x under the null: from the nearest model, or with their rows shuffled."""
         if self.two_samples:
             return np.stack([rng.permutation(each) for each in x])
         rows = x.reshape(-1, *x.shape[2:])

@@ -1,6 +1,7 @@
-"""The specialists' test statistics, from their definitions. Each maps a batch of samples to one value a sample.
+"""The specialists' test statistics, from their definitions.
 
-Samples are (batch, n) angles or (batch, n, d) vectors. Large values count against the null.
+Each maps a batch of samples, (batch, n) angles or (batch, n, d) vectors, to one value a sample. Large
+values count against the null.
 """
 
 from functools import cache
@@ -75,7 +76,7 @@ def gine(x):
 
 @cache
 def _anderson_darling_kernel(d):
-    """The Anderson-Darling statistic of a projection, averaged over all directions, as a function of pairs."""
+    """The Anderson-Darling statistic of a projection, averaged over directions, as a function of pairs."""
     t = GRID[1:-1]
     law = stats.beta((d - 1) / 2, (d - 1) / 2, -1, 2)
     density, variance = law.pdf(t), law.cdf(t) * law.sf(t)
@@ -116,7 +117,7 @@ def _von_mises_fit(x):
 
 
 def _score_test(extra, fitted, weights, observed):
-    """For more statistics in an exponential family, from their values at weighted nodes: (batch, nodes, k)."""
+    """For more statistics in an exponential family, from their values at nodes, (batch, nodes, k)."""
     both, weights = np.concatenate([extra, fitted], axis=2), weights / weights.sum(axis=1, keepdims=True)
     means = np.einsum("bn,bnk->bk", weights, both)
     centred, count = both - means[:, None], extra.shape[2]
