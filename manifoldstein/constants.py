@@ -13,16 +13,16 @@ CHAIN_DRAWS = 6000  # where they come from Markov chains
 NEAR_THRESHOLD = 0.02, 0.15  # p-values in this range are simulated again, with more effort
 MORE_EFFORT = 4
 PILOT_ROWS = 16_000  # on which bandwidths, landmarks and covariances are found
-PILOT_NUMBERS = 300_000  # of one feature map, for its covariance
+PILOT_NUMBERS = 500_000  # of one feature map, for its covariance
 
 # The nulls (level.py).
 MOST_BLOCKS = 300
 MONTE_CARLO_ROWS = 4000
 PLAIN_MONTE_CARLO_ROWS = 1000, 99, 1000  # with one kernel, by order
-SLOTS = 32
+SLOTS = 10, 32
 CANDIDATES_A_POOL = 16
-MOST_RIVAL_BLOCKS = 2048
-TEMPERATURES = 6.0, 2.0, 1.0, 1.0  # of the Gibbs sweeps, in units of one slot's variance
+MOST_RIVAL_BLOCKS = 4096
+TEMPERATURES = 5.0, 1.5, 0.7, 0.6  # of the Gibbs sweeps, in units of one slot's variance
 LEAST_WITHOUT_DRAWS = 20  # rows
 LEAST_GROUPS = 6
 LEAST_EFFECTIVE_ROWS = 10  # of a weighted sample

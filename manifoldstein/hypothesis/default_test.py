@@ -29,9 +29,12 @@ def _usual_draws(question: Question) -> int:
     if holds_users_code(model):
         return max(constants.USERS_DRAWS, min(3 * n, constants.DRAWS[1]))
     size = question.manifold.embed(question.x.sample.pilot[:1]).size
-    draws = np.clip(n * constants.DRAWS_A_ROW[n > constants.PRECISE_ROWS], *constants.DRAWS) * min(
-        1, 6 / size
+    draws = float(
+        np.clip(
+            n * constants.DRAWS_A_ROW[n > constants.PRECISE_ROWS] + constants.PILOT_ROWS, *constants.DRAWS
+        )
     )
+    draws *= min(1.0, 9 / size)
     return int(max(draws, constants.CHAIN_DRAWS, min(3 * n, constants.DRAWS[0])))
 
 

@@ -13,7 +13,7 @@ from manifoldstein.engine.scoring import Scoring
 from manifoldstein.engine.tiles import ExactKernel
 from manifoldstein.features.depth import SPREAD, Depth, Heights
 from manifoldstein.features.landmarks import Landmarks, spread_out
-from manifoldstein.features.polynomials import Polynomials, by_degree
+from manifoldstein.features.polynomials import LEFT, Polynomials, by_degree
 from manifoldstein.geometry.units import rescaled, whitened
 from manifoldstein.hypothesis.components import DepthEntry, Entry, KernelEntry, PolynomialEntry
 from manifoldstein.hypothesis.discrepancy import ALWAYS_EXACT, Discrepancy, default_kernel
@@ -142,7 +142,7 @@ class Probes:
             return [] if self.question.fit else [(1, None)]
         # The differences of pairs may be small beside the rows' own spread.
         covariance = covariance / (np.diag(covariance).max() if self.question.paired else 1)
-        bases = by_degree(covariance, source.degrees, 1e-4 if self.question.paired else 0.1)
+        bases = by_degree(covariance, source.degrees, 1e-4 if self.question.paired else LEFT)
         return [(degree, basis) for degree, basis in enumerate(bases, 1) if basis.size]
 
     def _of_polynomials(self, entry: PolynomialEntry, resampled: Resampled) -> Iterator[Probe]:
@@ -174,10 +174,15 @@ class Probes:
         share = spread[0] ** 2 / (spread[1:].var() + 1e-300) / (statistic.values[0] + 1e-300)
         return "spread" if 0.5 < share < 4 and statistic.whitened else ("place", "shape")[degrees[0] - 1]
 
-    def _of_depth(self, entry: DepthEntry, resampled: Resampled) -> Iterator[Probe]:
-        assert resampled.covariance is not None
+    def _of_depth(self, entry: DepthEntry, source: Source) -> Iterator[Probe]:
+        resampled, raw = self.resampled[id(source)], self.moments[id(source)].covariance
+        assert resampled.covariance is not None and raw is not None
         if (variance := resampled.covariance[entry.column, entry.column]) > 1e-9:
             own = resampled.along(np.eye(3)[:, [entry.column]] / np.sqrt(variance))
+            # What is left of a feature that the fit nearly took up depends on the draws that shaped it.
+            entry = replace(
+                entry, weight=entry.weight * min(1, variance / raw[entry.column, entry.column] / LEFT)
+            )
             # In a few blocks, a chance lack of outliers would pass for a misfit.
             yield Probe(
                 entry, Statistic(own, whitened=True, excess_only=entry.skewed and not self.plain_rows)
@@ -190,7 +195,7 @@ class Probes:
             elif isinstance(entry, PolynomialEntry):
                 yield from self._of_polynomials(entry, self.resampled[id(source)])
             elif isinstance(entry, DepthEntry):
-                yield from self._of_depth(entry, self.resampled[id(source)])
+                yield from self._of_depth(entry, source)
 
     def at_median(self, stein: bool) -> tuple[GaussianKernel, Discrepancy] | None:
         """The kernel at the median distance and its discrepancy, if the test's own features give it."""

@@ -147,12 +147,11 @@ def against_model(
         sample = sample.mapped(recording.tidy, sample.manifold)
         if fit and not fit.other_data and recording.bias > 1 and model.has_sampler and sample.given is None:
             source = before_rounding(fit, model, sample, recording, rng)
-    if (
-        choose_null(Facts(n, observed.is_plain, has_draws=draws > 0 and resamples > 0 and not sample.pieces))
-        is MonteCarlo
-    ):
+    facts = Facts(n, observed.is_plain, has_draws=draws > 0 and resamples > 0 and not sample.pieces)
+    if choose_null(facts) is MonteCarlo:
+        matched = fit.width(model, sample.pilot) if fit and not fit.other_data else 0
         draw = partial(_draw_like, observed, source, rng)
-        null: Null = MonteCarlo.of(sample, blocks, draw, max(draws // n, 3), resamples, seed)
+        null: Null = MonteCarlo.of(sample, blocks, draw, max(draws // n, 3), resamples, seed, matched)
     else:
         drawn = draw_beside(observed, source, draws, rng) if draws else None
         null = _flips_beside(observed, sample, blocks, drawn, resamples, seed)
@@ -168,14 +167,8 @@ def against_model(
     if recording:
         words.append(f"allows for rounding to {recording}")
     kind = _Rounded if draws and recording else Calibration
-    return kind(
-        null,
-        "; ".join(words),
-        null.partition.rows - n,
-        statistics or None,
-        statistics.count if statistics else 0,
-        other_fit,
-    )
+    count = statistics.count if statistics else 0
+    return kind(null, "; ".join(words), null.partition.rows - n, statistics or None, count, other_fit)
 
 
 def against_draws(observed: Observed, draws: Sample, rng: np.random.Generator) -> Calibration:

@@ -123,7 +123,7 @@ class Verdict:
 def joint_verdict(statistics: list[Statistic], weights: list[float]) -> Verdict:
     """Rank the data among the resamples by the weighted harmonic mean of the statistics' p-values.
 
-    If the data beat nearly every resample, a limiting tail with Bonferroni's correction may give a smaller p-value.
+    If the data beat nearly every resample, a limiting tail with Bonferroni's correction may give less.
     """
     surprise = np.column_stack([each.surprise for each in statistics])
     evidence, floor = (weights / surprise).sum(axis=1), 1 / len(surprise)
@@ -137,10 +137,11 @@ def joint_verdict(statistics: list[Statistic], weights: list[float]) -> Verdict:
 
 
 def simulation_error(pvalue: float, resamples: int, rows: int, draws: int) -> float:
-    """The standard deviation of a p-value over seeds: from the resamples, and from the model's mean."""
+    """The standard deviation of a p-value over seeds: from the resamples, and from the model's draws."""
     height = np.exp(-(ndtri(min(pvalue, 0.999)) ** 2) / 2) / np.sqrt(2 * np.pi)
-    of_mean = 2 * height**2 * rows / (rows + draws) if draws else 0
-    return float(min(np.sqrt(pvalue * (1 - pvalue) / resamples + of_mean), pvalue, 0.29))
+    # Draws give the mean. They also shape the features, which adds about four times the resamples' part.
+    of_draws = 2 * height**2 * rows / (rows + draws) + 4 * pvalue * (1 - pvalue) / resamples if draws else 0
+    return float(min(np.sqrt(pvalue * (1 - pvalue) / resamples + of_draws), pvalue, 0.29))
 
 
 def z_scores(resampled: Resampled, variances: Array, floor: Array | float) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from manifoldstein import constants
+from manifoldstein.arrays import Array
 from manifoldstein.data.recording import Recording
 from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
@@ -55,9 +56,13 @@ class Fit:
                 return cls(family, len(sample), other_data=False)
         return None
 
+    def width(self, model: Model, points: Array) -> int:
+        """The number of parameters, spare ones included."""
+        return int(self.family.sensitivity(model, points[:2]).shape[1])
+
     def statistics(self, model: Model, pilot: Rows, has_draws: bool) -> FitStatistics | None:
         """None if no parameter is free. Features centred on draws need not follow the estimator."""
-        width = self.family.sensitivity(model, pilot.points[:2]).shape[1]
+        width = self.width(model, pilot.points)
         if width > MOST_PARAMETERS:
             raise ValueError(
                 f"A test can allow for {MOST_PARAMETERS:,} fitted parameters, not {width:,}. Hold some "

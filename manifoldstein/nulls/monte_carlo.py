@@ -71,11 +71,16 @@ class MonteCarlo(Null):
         copies: int,
         resamples: int,
         seed: int,
+        parameters: int = 0,
     ) -> "MonteCarlo":
-        """With `copies` draws for each row. Those that are not needed as rivals sharpen the model's mean."""
-        n, slots = len(sample), even_sizes(len(blocks.sizes), min(constants.SLOTS, len(blocks.sizes)))
-        most = constants.MOST_RIVAL_BLOCKS * resamples // (constants.RESAMPLES * len(slots))
-        candidates = 1 + copies if copies < 25 else min(int(0.7 * copies), most)
+        """With `copies` draws for each row. Those that are not needed as rivals sharpen the model's mean.
+
+        Many rivals steady the p-value, and many slots let resamples match the fitted `parameters`.
+        """
+        n, budget = len(sample), constants.MOST_RIVAL_BLOCKS * resamples // constants.RESAMPLES
+        candidates, (least, most) = 1 + copies if copies < 25 else int(0.6 * copies), constants.SLOTS
+        count = min(max(budget // candidates, least + 3 * parameters), most, len(blocks.sizes))
+        slots, candidates = even_sizes(len(blocks.sizes), count), min(candidates, budget // count)
         if candidates >= 2 * constants.CANDIDATES_A_POOL:
             candidates -= candidates % constants.CANDIDATES_A_POOL
         order = blocks.arrangement(sample.piece_sizes)(0)[0]
@@ -83,19 +88,12 @@ class MonteCarlo(Null):
         sizes = np.tile(np.add.reduceat(blocks.sizes, np.cumsum(slots) - slots), candidates - 1)
         # Features must be chosen on rows that treat the data and their rivals alike.
         if spare := n * (copies + 1 - candidates):
-            sizes, pilot = (
-                np.r_[sizes, spare],
-                draws.rows.take(slice(-min(spare, constants.PILOT_ROWS), None)),
-            )
+            sizes = np.r_[sizes, spare]
+            pilot = draws.rows.take(slice(-min(spare, constants.PILOT_ROWS), None))
         else:
             pilot = pooled_pilot([sample, draws])
-        return cls(
-            Partition(((sample, blocks), (draws, Blocks(sizes))), pilot),
-            slots,
-            candidates - 1,
-            resamples,
-            seed,
-        )
+        partition = Partition(((sample, blocks), (draws, Blocks(sizes))), pilot)
+        return cls(partition, slots, candidates - 1, resamples, seed)
 
     def __str__(self) -> str:
         return f"Monte Carlo ({self.resamples} samples)"
