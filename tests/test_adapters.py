@@ -166,3 +166,13 @@ def test_a_family_is_fitted_to_pose_matrices():
     )
     fit = ms.Independent.of(ms.Normal, ms.MatrixFisher).fit(matrices)
     assert fit.factors[0].mean == pytest.approx(matrices[:, :3, 3].mean(axis=0))
+
+
+def test_a_simulator_can_be_part_of_a_model():
+    simulator = ms.Model(ms.Circle(), sampler=lambda n, rng: rng.vonmises(0, 3, n))
+    for model in (
+        ms.Independent(simulator, ms.Normal(0, 1)),
+        ms.Mixture([simulator, ms.VonMises(2, 9)], [0.5, 0.5]),
+        ms.truncate(simulator, ms.Region.arc(0, 2)),
+    ):
+        assert ms.ksd_test(model.sample(50, rng=0), model, rng=0).pvalue > 0.001

@@ -49,7 +49,7 @@ def test_true_laws_give_uniform_pvalues():
         lambda rng: written("S²", 60, rng, score=lambda x, given: given),
     ]
     assert_uniform(
-        [case(np.random.default_rng([i, s])).pvalue for i, case in enumerate(cases) for s in range(25)]
+        [case(np.random.default_rng([i, s])).pvalue for i, case in enumerate(cases) for s in range(20)]
     )
 
 

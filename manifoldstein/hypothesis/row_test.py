@@ -146,11 +146,8 @@ def allowances(question: Question, measured: RowPass) -> tuple[list[str], float]
 
 
 def _result(question: Question, measured: RowPass, streams: Streams) -> RowResult:
-    observed, rivals, (words, other_fit) = (
-        question.x,
-        measured.source.candidates - 1,
-        allowances(question, measured),
-    )
+    observed, rivals = question.x, measured.source.candidates - 1
+    words, other_fit = allowances(question, measured)
     seed = int(streams("resamples").integers(2**62))
     calibration = RowCalibration.of(observed, measured.blocks, measured.totals.masses, rivals, seed)
     features, statistics = measured.sums

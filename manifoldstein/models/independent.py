@@ -76,6 +76,10 @@ class Independent(Model):
         return all(factor.has_sampler for factor in self.factors)
 
     @property
+    def has_score(self) -> bool:
+        return all(factor.has_score for factor in self.factors)
+
+    @property
     def has_log_density(self) -> bool:
         return all(factor.has_log_density for factor in self.factors)
 

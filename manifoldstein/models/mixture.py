@@ -95,6 +95,10 @@ class Mixture(Model):
         return all(part.has_sampler for part in self.components)
 
     @property
+    def has_score(self) -> bool:
+        return all(part.has_score for part in self.components)
+
+    @property
     def has_log_density(self) -> bool:
         return all(part.has_log_density for part in self.components)
 

@@ -43,6 +43,10 @@ class Truncated(Model):
         return self.whole.has_sampler
 
     @property
+    def has_score(self) -> bool:
+        return self.whole.has_score
+
+    @property
     def has_log_density(self) -> bool:
         return self.whole.has_log_density
 
