@@ -33,10 +33,13 @@ class TooFewStretches(ValueError):
     True
     """
 
-    reason = (
+    cause = (
         "The rows form a series with too few independent stretches to test: it drifts about as slowly as "
-        "it is long. Record a longer series. If neighbouring rows are replicates, pass groups=. If they are "
-        "independent and only ordered, pass dependence='none'."
+        "it is long. Record a longer series."
+    )
+    reason = (
+        f"{cause} If neighbouring rows are replicates, pass groups=. If they are independent and only "
+        "ordered, pass dependence='none'."
     )
 
     def __init__(self, pvalue_if_independent: float) -> None:

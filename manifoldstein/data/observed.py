@@ -10,6 +10,7 @@ import numpy as np
 from manifoldstein import constants
 from manifoldstein.arrays import Array, spread_rows
 from manifoldstein.data.dependence import Dependence, find_dependence
+from manifoldstein.data.notes import replicates_note
 from manifoldstein.data.recording import Grid, Recording
 from manifoldstein.data.repeats import without_replicates
 from manifoldstein.data.rounding import find_recording
@@ -58,10 +59,7 @@ class Observed:
         if merge_replicates and groups is None and dependence != "none" and sample.given is None:
             merged, kept = without_replicates(sample, recording)
             if kept is not None:
-                notes.append(
-                    f"{len(sample) - len(merged)} of the {len(sample)} rows repeat others, and were taken as "
-                    "replicates. If they are independent, pass dependence='none'."
-                )
+                notes.append(replicates_note(len(sample) - len(merged), len(sample)))
                 sample = replace(merged, notation=sample.notation)
         if sample.weights is not None:
             effective = len(sample) / np.mean(sample.weights**2)

@@ -6,6 +6,7 @@ import numpy as np
 
 from manifoldstein import constants
 from manifoldstein.arrays import Array, parameter, squared_distances
+from manifoldstein.data.forms import Angles, Form
 from manifoldstein.data.recording import Cells, Chart, Grid, Recording, Steps
 from manifoldstein.data.repeats import distinct_rows
 from manifoldstein.data.sample import Sample
@@ -148,6 +149,17 @@ def _tie_chance(counts: Array) -> float:
     return float(counts @ (counts - 1) / (counts.sum() * (counts.sum() - 1)))
 
 
+def _step_text(size: float, turn: float, form: Any) -> str:
+    """A file's step in the file's own units, and a chart's angles in degrees."""
+    if not isinstance(form, Form):
+        return f"{np.degrees(size):.4g}°" if turn else f"{size:.4g}"
+    if not form.angular or form.units is None:
+        return f"{size:.4g}"
+    if form.units == "hours" and size < 1 and isinstance(form, Angles):
+        return f"{60 * size:.4g} min"
+    return f"{size:.4g}°" if form.units == "degrees" else f"{size:.4g} {form.units}"
+
+
 def _grid(
     sample: Sample, form: Any, values: Array, columns: list[Steps], turns: Array, rounding: str
 ) -> Grid:
@@ -159,7 +171,7 @@ def _grid(
                 np.unique(np.round((column - column[0]) / steps.size), return_counts=True)[1]
             )
             squared_bias += len(sample) / 2 * chance**4 + len(sample) * 3 * chance**2 * (rounding == "floor")
-            name = f"{steps.size * 360 / turn:.4g}°" if turn in (360, 2 * np.pi) else f"{steps.size:.4g}"
+            name = _step_text(steps.size, turn, form)
             names.append(name if steps.offset is not None else f"about {name}")
     description = " and ".join(list(dict.fromkeys(names))[:4])
     return Grid(sample.manifold, float(np.sqrt(squared_bias)), form, tuple(columns), rounding, description)

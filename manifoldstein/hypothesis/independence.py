@@ -7,6 +7,7 @@ import numpy as np
 
 from manifoldstein.arrays import Seed, flatten
 from manifoldstein.data.dependence import Dependence
+from manifoldstein.data.notes import about_sample
 from manifoldstein.data.observed import Observed, Stated
 from manifoldstein.data.sample import Sample
 from manifoldstein.features.reduced import Products
@@ -160,7 +161,9 @@ def independence_test(
         scales.Scales.of(wanted, space, each.sample.spread(scales.PILOT_ROWS), [each], MOST_FEATURES)
         for space, each in zip(spaces, both, strict=True)
     ]
-    notes = tuple(f"{name}: {note}" for name, each in zip("xy", both, strict=True) for note in each.notes)
+    notes = tuple(
+        about_sample(note, index, "xy"[index]) for index, each in enumerate(both) for note in each.notes
+    )
     facts = {"n": len(samples[0]), "manifold": f"{spaces[0]} and {spaces[1]}", "against": "independence"}
     facts["notes"] = notes
     return with_order_checked([pairs], lambda change: _test(change(pairs), sides, facts, Streams(rng)))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri, stdtr
 
 from manifoldstein.arrays import Array, Seed
+from manifoldstein.data.notes import about_sample
 from manifoldstein.data.observed import Observed, Stated
 from manifoldstein.engine.partition import pooled_pilot
 from manifoldstein.features.embedding import Embedding
@@ -192,7 +193,8 @@ def _test(samples: list[Observed], sizes: tuple[int, ...], mean: Any, streams: S
             whole.compact
             and np.linalg.norm(each.errors(), 2) > VAGUE * np.linalg.norm(each.own.moves, 2) ** -1
         ):
-            notes.append(f"The mean of sample {index} is hardly defined, so the test says little about it.")
+            vague = "The mean is hardly defined, so the test says little about it."
+            notes.append(about_sample(vague, index, f"Sample {index}"))
     against = f"the mean {in_brief(place.point)}" if stated else "one mean"
     if len(sizes) > 1:
         against += f" for {len(sizes)} samples, of {', '.join(map(str, sizes))} points"

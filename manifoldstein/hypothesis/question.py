@@ -9,6 +9,7 @@ import numpy as np
 from manifoldstein import constants
 from manifoldstein.data.alike import recorded_alike
 from manifoldstein.data.dependence import Dependence, TooFewStretches, find_dependence
+from manifoldstein.data.notes import about_sample
 from manifoldstein.data.observed import Observed, Stated
 from manifoldstein.data.recording import Recording
 from manifoldstein.data.sample import Sample, was_read
@@ -186,11 +187,8 @@ def about_either(
         groups = _for_each(stated.groups, "groups", paired)
         first = Observed.of(a, replace(stated, groups=groups[0]))
         second = Observed.of(b, replace(stated, groups=groups[1], resolution=None, rounding=None))
-    notes = [
-        f"{name} sample: {note}"
-        for name, each in (("First", first), ("Second", second))
-        for note in each.notes
-    ]
+    notes: list[str] = [about_sample(note, 0, "First sample") for note in first.notes]
+    notes += [about_sample(note, 1, "Second sample") for note in second.notes]
     first, second, changed = recorded_alike(first, second)
     notes += ["The samples were rounded differently, which was allowed for."] if changed else []
     return Question(first, second, len(a), paired=paired, notes=tuple(notes))

@@ -9,6 +9,7 @@ from manifoldstein import constants
 from manifoldstein.arrays import Array
 from manifoldstein.data.blocks import Blocks, even_sizes
 from manifoldstein.data.dependence import Dependence, find_dependence
+from manifoldstein.data.notes import replicates_note
 from manifoldstein.data.observed import Observed, Stated
 from manifoldstein.data.repeats import distinct_rows
 from manifoldstein.data.sample import Sample, was_read
@@ -85,10 +86,7 @@ def _with_repeats_grouped(observed: Observed) -> Observed:
     _, sets, counts = distinct_rows(sample.points)
     if np.sum(counts > 1) < constants.LEAST_REPEATED_ROWS:
         return observed
-    note = (
-        f"{len(sample) - len(counts)} of the {len(sample)} rows repeat others, and were taken as replicates. "
-        "If they are independent, pass dependence='none'."
-    )
+    note = replicates_note(len(sample) - len(counts), len(sample))
     return replace(observed, dependence=Dependence("groups", sets), notes=(*observed.notes, note))
 
 

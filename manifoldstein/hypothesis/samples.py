@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from manifoldstein.data.alike import recorded_alike
+from manifoldstein.data.notes import about_sample
 from manifoldstein.data.observed import Observed, Stated
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.adapter import as_manifold
@@ -60,7 +61,11 @@ def observe_all(
 def notes_of(samples: Sequence[Observed]) -> tuple[str, ...]:
     if len(samples) == 1:
         return samples[0].notes
-    return tuple(f"Sample {index}: {note}" for index, each in enumerate(samples) for note in each.notes)
+    return tuple(
+        about_sample(note, index, f"Sample {index}")
+        for index, each in enumerate(samples)
+        for note in each.notes
+    )
 
 
 def dependence_of(samples: Sequence[Observed]) -> str:
