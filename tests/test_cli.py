@@ -53,10 +53,16 @@ def save_directions(x, name="data.csv"):
 
 
 def test_the_usual_models_are_ranked_as_in_python(run):
-    found = run("check --example wind --json")
-    families = [ms.Uniform.family(manifold=ms.Torus(2)), ms.IndependentVonMises, ms.BivariateVonMises]
-    expected = ms.compare(ms.load_wind(), [*families, ms.CosineVonMises], rng=0).rows
-    assert found["n"] == 331 and found["models"][-1]["name"] == "uniform"
+    rotations = ms.IsotropicMatrixFisher(np.eye(3), 20).sample(30, rng=0)
+    save(ms.from_points(rotations, "matrix"))
+    found = run("check data.csv --as matrix --json")
+    families = [
+        ms.Uniform.family(manifold=ms.SpecialOrthogonal(3)),
+        ms.IsotropicMatrixFisher,
+        ms.MatrixFisher,
+    ]
+    expected = ms.compare(ms.read("data.csv", "matrix"), families, rng=0).rows
+    assert found["n"] == 30 and found["models"][-1]["name"] == "uniform"
     assert [(entry["statistic"], entry["pvalue"]) for entry in found["models"]] == [
         pytest.approx((row.result.statistic, row.result.pvalue)) for row in expected
     ]
@@ -164,7 +170,8 @@ def test_each_group_is_flipped_about_its_own_axis(run):
         ("check data.csv --as quaternion", "quaternion-wxyz"),
         (f"check data.csv {DEGREES} --model kent", "can be uniform, von-mises"),
         (f"check data.csv {DEGREES} --model von-mises:k=2", "no parameter 'k'"),
-        (f"check data.csv {DEGREES} --model von-mises:kappa=big", "like kappa=2"),
+        (f"check data.csv {DEGREES} --model von-mises:kappa=2*3", "like kappa=2"),
+        (f"check data.csv {DEGREES} --model von-mises:kappa=big", "no column 'big'"),
         (f"check data.csv {DEGREES} --model von-mises:kappa=-1", "at least 0"),
         (f"check data.csv {DEGREES} --model mine.py:other", "must set other"),
         (f"check data.csv {DEGREES} --model mine.py:model", r"mine.py, line 2: NameError"),
@@ -193,7 +200,7 @@ def test_help_lists_every_model(capsys):
     with pytest.raises(SystemExit):
         main(["check", "--help"])
     assert set(FAMILIES) <= set(re.findall(r"[\w-]+", capsys.readouterr().out))
-    assert all(hasattr(getattr(ms, name), "family") for name, _ in FAMILIES.values())
+    assert all(hasattr(entry.kind, "family") for entry in FAMILIES.values())
 
 
 def test_standard_input():
@@ -202,7 +209,9 @@ def test_standard_input():
         command, input="\n".join(["N", "NE", "NNW", "W"] * 5), capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert "Read 20 rows of standard input" in done.stdout and "The data refute uniform" in done.stdout
+    assert (
+        "Read 20 rows of standard input" in done.stdout and "The data refute the uniform law" in done.stdout
+    )
 
 
 def test_what_was_read_is_printed_before_a_refusal(tmp_path, capsys):

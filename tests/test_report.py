@@ -64,14 +64,14 @@ def report(space, form, *flags, header=""):
         (ms.Sphere(2), "decinc", 1),
         (ms.Projective(2), "strike-dip", 1),
         (ms.SpecialOrthogonal(3), "euler-ZYX", 4),
-        (ms.Sphere(5), "xyz", 1),
+        (ms.Sphere(5), "xyz", 0),
     ],
 )
 def test_the_page_holds_its_pictures_and_claims_no_proof(space, form, count):
     found = report(space, form)
     assert [picture.std() > 10 for picture in found.pictures()] == [True] * count
     assert not any("href" in attributes or tag == "script" for tag, attributes in found.tags)
-    assert "do not refute uniform" in found.text and "may still be wrong" in found.text
+    assert "do not refute the uniform law" in found.text and "may still be wrong" in found.text
 
 
 def test_the_command_on_the_page_repeats_it(tmp_path):
@@ -105,7 +105,7 @@ def test_a_failed_run_leaves_the_earlier_report(monkeypatch):
 def test_two_samples():
     assert main(["two-sample", "--example", "lavas", "--flip", "--dependence=none", "--report=out.html"]) == 0
     found = Page("out.html")
-    assert "equal distributions, not equal means" in found.text and len(found.pictures()) == 1
+    assert "equal distributions, not equal means" in found.text and len(found.pictures()) == 2
 
 
 def test_a_replaced_report_keeps_its_permissions_and_its_link():
@@ -135,5 +135,5 @@ def test_a_series_that_is_too_short_gets_fits_and_a_picture(capsys):
     flags = ["--as", "angles", "--units", "degrees", "--model", "von-mises", "--report", "out.html"]
     assert main(["check", "data.csv", *flags]) == 0
     for text in (capsys.readouterr().out, Page("out.html").text):
-        assert "cannot be tested" in text and "kappa=" in text and "refute" not in text
+        assert "cannot be tested" in text and "κ " in text and "refute" not in text
     assert [picture.std() > 10 for picture in Page("out.html").pictures()] == [True]

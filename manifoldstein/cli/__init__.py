@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from manifoldstein.cli.options import joined, parser
-from manifoldstein.report.words import in_flags, printable
+from manifoldstein.report.words import error_text, printable
 
 
 def _run(arguments: list[str]) -> None:
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         message = "There is not enough memory. Select fewer rows or columns."
     except ValueError as error:
-        message = in_flags(str(error))
+        message = error_text(error)
     else:
         return 0
     print(f"manifoldstein: {printable(message)}", file=sys.stderr)

@@ -1,122 +1,107 @@
 """The models that the command knows by name."""
 
-import ast
-import re
-import runpy
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import manifoldstein as ms
-from manifoldstein.arrays import positive_integer
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import Orientations
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
-from manifoldstein.io.data import Data
+from manifoldstein.report import references as cite
+from manifoldstein.report.references import Reference
 
 
-def _on(kind: type, least: int = 1, most: float = float("inf")) -> Callable[[Manifold], bool]:
+@dataclass(frozen=True)
+class Entry:
+    kind: Any
+    noun: str  # as in "the von Mises law"
+    suits: Callable[[Manifold], bool]
+    source: Reference | None = None
+
+
+def _on(kind: Any, least: int = 1, most: float = float("inf")) -> Callable[[Manifold], bool]:
     return lambda space: isinstance(space, kind) and least <= space.dim <= most
 
 
-# For each name, that of the class and the manifolds that it suits.
-FAMILIES: dict[str, tuple[str, Callable[[Manifold], bool]]] = {
-    "uniform": ("Uniform", lambda space: space.compact),
-    "von-mises": ("VonMises", _on(ms.Circle)),
-    "wrapped-cauchy": ("WrappedCauchy", _on(ms.Circle)),
-    "wrapped-normal": ("WrappedNormal", _on(ms.Circle)),
-    "sine-skewed-von-mises": ("SineSkewedVonMises", _on(ms.Circle)),
-    "generalized-von-mises": ("GeneralizedVonMises", _on(ms.Circle)),
-    "independent-von-mises": ("IndependentVonMises", _on(ms.Torus, 2)),
-    "bivariate-von-mises": ("BivariateVonMises", _on(ms.Torus, 2, 2)),
-    "cosine-von-mises": ("CosineVonMises", _on(ms.Torus, 2, 2)),
-    "multivariate-von-mises": ("MultivariateVonMises", _on(ms.Torus, 3)),
-    "von-mises-fisher": ("VonMisesFisher", _on(ms.Sphere)),
-    "kent": ("Kent", _on(ms.Sphere, 2, 2)),
-    "fisher-bingham": ("FisherBingham", _on(ms.Sphere)),
-    "watson": ("Watson", _on(ms.Projective)),
-    "bingham": ("Bingham", _on(ms.Projective)),
-    "angular-central-gaussian": ("AngularCentralGaussian", _on(ms.Projective)),
-    "isotropic-matrix-fisher": ("IsotropicMatrixFisher", _on(OrthonormalMatrices)),
-    "matrix-fisher": ("MatrixFisher", _on(OrthonormalMatrices)),
-    "matrix-bingham": ("MatrixBingham", _on(ms.Stiefel)),
-    "symmetric-fisher": ("SymmetricFisher", _on(Orientations)),
-    "normal": ("Normal", _on(ms.Euclidean)),
+CIRCLE, PAIRS, AXES = _on(ms.Circle), _on(ms.Torus, 2, 2), _on(ms.Projective)
+FRAMES, CRYSTALS = _on(OrthonormalMatrices), _on(Orientations)
+FAMILIES = {
+    "uniform": Entry(ms.Uniform, "uniform", lambda space: space.compact),
+    "von-mises": Entry(ms.VonMises, "von Mises", CIRCLE, cite.MARDIA_JUPP),
+    "wrapped-cauchy": Entry(ms.WrappedCauchy, "wrapped Cauchy", CIRCLE, cite.MARDIA_JUPP),
+    "wrapped-normal": Entry(ms.WrappedNormal, "wrapped normal", CIRCLE, cite.MARDIA_JUPP),
+    "sine-skewed-von-mises": Entry(ms.SineSkewedVonMises, "sine-skewed von Mises", CIRCLE, cite.ABE),
+    "generalized-von-mises": Entry(ms.GeneralizedVonMises, "generalized von Mises", CIRCLE, cite.GATTO),
+    "independent-von-mises": Entry(ms.IndependentVonMises, "independent von Mises", _on(ms.Torus, 2)),
+    "bivariate-von-mises": Entry(ms.BivariateVonMises, "sine von Mises", PAIRS, cite.SINGH),
+    "cosine-von-mises": Entry(ms.CosineVonMises, "cosine von Mises", PAIRS, cite.MARDIA_COSINE),
+    "bivariate-wrapped-cauchy": Entry(
+        ms.BivariateWrappedCauchy, "bivariate wrapped Cauchy", PAIRS, cite.KATO
+    ),
+    "multivariate-von-mises": Entry(
+        ms.MultivariateVonMises, "multivariate von Mises", _on(ms.Torus, 3), cite.MARDIA_MULTIVARIATE
+    ),
+    "von-mises-fisher": Entry(ms.VonMisesFisher, "von Mises-Fisher", _on(ms.Sphere), cite.FISHER),
+    "kent": Entry(ms.Kent, "Kent", _on(ms.Sphere, 2, 2), cite.KENT),
+    "fisher-bingham": Entry(ms.FisherBingham, "Fisher-Bingham", _on(ms.Sphere), cite.KENT),
+    "projected-normal": Entry(ms.ProjectedNormal, "projected normal", _on(ms.Circle | ms.Sphere), cite.WANG),
+    "watson": Entry(ms.Watson, "Watson", AXES, cite.WATSON),
+    "bingham": Entry(ms.Bingham, "Bingham", AXES, cite.BINGHAM),
+    "angular-central-gaussian": Entry(
+        ms.AngularCentralGaussian, "angular central Gaussian", AXES, cite.TYLER
+    ),
+    "isotropic-matrix-fisher": Entry(
+        ms.IsotropicMatrixFisher, "isotropic matrix Fisher", FRAMES, cite.KHATRI
+    ),
+    "matrix-fisher": Entry(ms.MatrixFisher, "matrix Fisher", FRAMES, cite.KHATRI),
+    "matrix-bingham": Entry(ms.MatrixBingham, "matrix Bingham", _on(ms.Stiefel), cite.CHIKUSE),
+    "symmetric-fisher": Entry(ms.SymmetricFisher, "symmetrised Fisher", CRYSTALS, cite.BUNGE),
+    "fibre-texture": Entry(ms.FibreTexture, "fibre texture", CRYSTALS, cite.BUNGE),
+    "normal": Entry(ms.Normal, "normal", _on(ms.Euclidean)),
 }
-USUAL_MIXTURES = ("von-mises", "von-mises-fisher")
+ALIASES = {"fisher": "von-mises-fisher", "fibre": "fibre-texture"}
+# For each law of a length, its name in scipy.stats and in a sentence.
+LENGTHS = {
+    "gamma": ("gamma", "gamma"),
+    "weibull": ("weibull_min", "Weibull"),
+    "lognormal": ("lognorm", "lognormal"),
+    "exponential": ("expon", "exponential"),
+}
+REGRESSION = "regression"
+REGRESSED = ("von-mises", "von-mises-fisher", "bingham", "matrix-fisher", "normal")
+# The simplest family with a mean, whose confidence region a paper gives whatever fits best.
+WITH_A_MEAN = ("von-mises", "von-mises-fisher", "bingham", "isotropic-matrix-fisher", "symmetric-fisher")
+USUAL_MIXTURES = ("von-mises", "von-mises-fisher", "watson")
+USUAL_WITH_LENGTHS = ("von-mises+gamma", "wrapped-cauchy+weibull", "von-mises+gamma:components=2")
 
 
-def _suited(space: Manifold) -> list[str]:
-    return [name for name, (_, suits) in FAMILIES.items() if suits(space)]
+def suited(space: Manifold) -> list[str]:
+    return [name for name, entry in FAMILIES.items() if entry.suits(space)]
+
+
+def first_suited(names: tuple[str, ...], space: Manifold) -> str | None:
+    return next((name for name in names if FAMILIES[name].suits(space)), None)
+
+
+def noun_of(name: str, space: Manifold) -> str:
+    return "Fisher" if name == "von-mises-fisher" and space.dim == 2 else FAMILIES[name].noun
+
+
+def _is_usual(name: str, space: Manifold) -> bool:
+    if name == "fisher-bingham":
+        return space.dim < 10  # its parameters grow with the square of the dimension
+    return name != "projected-normal"  # whose fit is slow, and adds little to the others'
 
 
 def usual_models(space: Manifold) -> list[str]:
-    # Its parameters grow with the square of the dimension.
-    names = [name for name in _suited(space) if name != "fisher-bingham" or space.dim < 10]
+    if isinstance(space, ms.Product):
+        return list(USUAL_WITH_LENGTHS)
+    names = [name for name in suited(space) if _is_usual(name, space)]
     return names + [f"{name}:components=2" for name in names if name in USUAL_MIXTURES]
 
 
-def own_file(spec: str) -> tuple[str, str] | None:
-    """The path and the name in file.py:name."""
-    match = re.fullmatch(r"(.*\.py)(?::(.*))?", spec)
-    return (match[1], match[2] or "") if match else None
-
-
-@contextmanager
-def own_faults(specs: list[str]) -> Iterator[None]:
-    """Turn what the user's own code raises into a message that names its line."""
-    paths = [found[0] for found in map(own_file, specs) if found]
-    try:
-        yield
-    except SyntaxError as error:
-        raise ValueError(f"{error.filename}, line {error.lineno}: {error.msg}.") from None
-    except Exception as error:
-        for frame in reversed(traceback.extract_tb(error.__traceback__)):
-            if frame.filename in paths:
-                raise ValueError(f"{frame.filename}, line {frame.lineno}: {error!r}.") from None
-        raise
-
-
-def _own_model(path: str, name: str) -> Any:
-    found = runpy.run_path(path)
-    if not isinstance(found.get(name), ms.Model) and not hasattr(found.get(name), "fit"):
-        raise ValueError(
-            f"{Path(path).name} must set {name or 'a name after the colon'} to a Model or a family."
-        )
-    return found[name]
-
-
-def _settings(text: str) -> dict[str, Any]:
-    try:
-        call = ast.parse(f"f({text})", mode="eval").body
-        if isinstance(call, ast.Call) and not call.args:
-            settings = {str(item.arg): ast.literal_eval(item.value) for item in call.keywords}
-            if not any(mark in repr([*settings.values()]) for mark in "'\"{jN"):  # numbers and lists only
-                return settings
-    except (SyntaxError, ValueError, TypeError):
-        pass
-    raise ValueError(f"Write a model's parameters like kappa=2,mu=[10,60], not {text!r}.")
-
-
-def model_named(spec: str, data: Data) -> tuple[str, Any]:
-    """The name to show, and the model or the family."""
-    if own := own_file(spec):
-        return f"{Path(own[0]).name}:{own[1]}", _own_model(*own)
-    name, _, text = spec.partition(":")
-    if (name := name.strip().lower()) not in _suited(data.manifold):
-        choices = ", ".join(_suited(data.manifold))
-        raise ValueError(
-            f"For data on {data.manifold}, --model can be {choices} or file.py:name, not {name!r}."
-        )
-    settings = _settings(text)
-    count = positive_integer(settings.pop("components", 1), "components")
-    kind = getattr(ms, FAMILIES[name][0])
-    for key in sorted(settings.keys() - kind.parameter_names):
-        raise ValueError(
-            f"{name} has no parameter {key!r}, only {', '.join(kind.parameter_names) or 'none'}."
-        )
-    fixed = {key: data.native(key, value) for key, value in settings.items()}
-    family = kind.family(manifold=data.manifold, **fixed)
-    return spec, family if count == 1 else ms.Mixture.of(family, count)
+def regressed(space: Manifold) -> str:
+    if name := first_suited(REGRESSED, space):
+        return name
+    raise ValueError(f"There is no regression for points of {space}. Name a law to check with --model.")

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NoReturn
 
 import manifoldstein as ms
-from manifoldstein.cli.catalogue import FAMILIES, own_file
+from manifoldstein.cli.catalogue import ALIASES, FAMILIES, LENGTHS, REGRESSION
+from manifoldstein.cli.own import own_file
 from manifoldstein.data.forms import FORMS, TURNS
+from manifoldstein.geometry.symmetries import KINDS
 from manifoldstein.io.crystals import MAPS
 from manifoldstein.io.digits import ROUNDINGS
 from manifoldstein.io.examples import EXAMPLES
@@ -40,10 +42,15 @@ READING = [
     "skip",
     "encoding",
 ]
+APART = "test the rows of each label apart"
+INVERT = "invert the directions of the rarer polarity"
+LENGTH = "a length that goes with each angle, such as a step's"
 MODEL_SYNTAX = """
   von-mises:kappa=2             holds a parameter fixed
   von-mises-fisher:mu=[0,60]    a direction is written like a row of the file
   von-mises:components=2        a mixture
+  von-mises:mu=forecast,kappa=k a law for each row, with parameters from these columns
+  von-mises+gamma               with --length: a law for the angle and one for the length
   file.py:name                  your own model or family, from a Python file"""
 
 
@@ -56,6 +63,26 @@ def _count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"takes a whole number from 0, not {text!r}")
     return int(text)
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.strip("[]").split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"takes numbers like 10,60, not {text!r}") from None
+
+
+def _add_second_point(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("the other point of each row").add_argument
+    add("--with", dest="with_columns", required=True, metavar="COLS", help="its columns")
+    add(
+        "--with-as",
+        dest="with_form",
+        metavar="FORM",
+        help="default: plain numbers, or angles if they have units",
+    )
+    add("--with-units", choices=TURNS, help="of its angles; default: those of --units")
+    add("--with-period", metavar="P", help="of its times or phases")
 
 
 def _add_shared(command: argparse.ArgumentParser, by: str, flip: str) -> None:
@@ -104,9 +131,8 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=ms.__version__)
     commands = top.add_subparsers(dest="command", required=True)
     forms = "forms:\n" + "\n".join(f"  {name:17}{form.convention}" for name, form in FORMS.items())
-    models = "models:\n" + textwrap.indent(
-        textwrap.fill(", ".join(FAMILIES), 76, break_on_hyphens=False), "  "
-    )
+    names = ", ".join([*FAMILIES, *ALIASES, REGRESSION]) + f"; for lengths: {', '.join(LENGTHS)}"
+    models = "models:\n" + textwrap.indent(textwrap.fill(names, 76, break_on_hyphens=False), "  ")
 
     def command(name: str, files: str, purpose: str, epilog: str) -> argparse.ArgumentParser:
         made = commands.add_parser(
@@ -132,10 +158,25 @@ def parser() -> argparse.ArgumentParser:
     check.add_argument(
         "--model", action="append", metavar="NAME", help="may be repeated; default: the usual ones"
     )
-    _add_shared(check, "test the rows of each label apart", "invert the directions of the rarer polarity")
-    two = command("two-sample", "FILE [FILE]", "test whether two samples have the same distribution", forms)
+    check.add_argument(
+        "--given", metavar="COLS", help="on which the law may depend; hour:24 is a column with a period"
+    )
+    check.add_argument("--length", metavar="COL", help=LENGTH)
+    _add_shared(check, APART, INVERT)
+    two = command("two-sample", "FILE [FILE ...]", "test whether two or more samples differ", forms)
+    two.add_argument("--means", action="store_true", help="compare the means, not the whole distributions")
+    two.add_argument("--length", metavar="COL", help=LENGTH)
     two.add_argument("--paired", action="store_true", help="the samples' rows are matched in order")
-    _add_shared(two, "its two labels divide one file", "invert one polarity; with no --by, compare the two")
+    _add_shared(two, "its labels divide one file", "invert one polarity; with no --by, compare the two")
+    symmetry = command("symmetry", "FILE", "test whether a distribution has a symmetry", forms)
+    symmetry.add_argument("--kind", choices=KINDS, help="default: reflective for angles, else rotational")
+    symmetry.add_argument(
+        "--axis", type=_numbers, metavar="A,B", help="written like a row of the file; default: estimated"
+    )
+    _add_shared(symmetry, APART, INVERT)
+    linked = command("independence", "FILE --with COLS", "test whether columns are independent", forms)
+    _add_second_point(linked)
+    _add_shared(linked, APART, INVERT)
     return top
 
 
@@ -143,7 +184,7 @@ def joined(arguments: list[str]) -> list[str]:
     """With values like -3m and -1e9 joined to their flag, since argparse takes them for flags."""
     words: list[str] = []
     for word in arguments:
-        if words and words[-1] in ("--symmetry", "--missing") and re.match(r"-[\d.]", word):
+        if words and words[-1] in ("--symmetry", "--missing", "--axis") and re.match(r"-[\d.]", word):
             words[-1] += f"={word}"
         else:
             words.append(word)

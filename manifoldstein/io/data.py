@@ -6,13 +6,24 @@ from typing import Any, Self
 import numpy as np
 
 from manifoldstein.arrays import Array
-from manifoldstein.data.forms import Angles, Form, Notation, Numbers
+from manifoldstein.data.forms import FORMS, Angles, Form, Notation, Numbers
 from manifoldstein.geometry.manifold import Manifold
+from manifoldstein.geometry.product import Product
 from manifoldstein.geometry.sphere import Sphere, UnitVectors
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
+from manifoldstein.geometry.torus import Circle
+from manifoldstein.io.lengths import AngleAndLength
+from manifoldstein.models.independent import Independent
+from manifoldstein.models.projected_normal import ProjectedNormal
 
 POINT_PARAMETERS = ("mu", "mean", "major")
 PER_POINT = ("points", "rows", "groups", "counts", "weights", "given")
+
+
+def point_parameters(kind: Any) -> tuple[str, ...]:
+    """The parameters of a model, or of its class, that are written like rows of the file."""
+    is_vector = kind is ProjectedNormal or isinstance(kind, ProjectedNormal)  # whose mean has a length
+    return () if is_vector else POINT_PARAMETERS
 
 
 def _members(labels: Array) -> dict[str, Array]:
@@ -118,6 +129,18 @@ class Data:
             parts[label] = replace(self.take(rows), rows=places, total=len(whole[label]), labels=None)
         return parts
 
+    def factors(self) -> list[Self]:
+        """The angles and the lengths, of data that have both."""
+        assert isinstance(self.form, AngleAndLength)
+        assert isinstance(self.manifold, Product)
+        forms = self.form.angle, FORMS["euclidean"]
+        return [
+            replace(self, points=points, manifold=space, form=form, names=(name,))
+            for (space, points), form, name in zip(
+                self.manifold.parts(self.points), forms, self.names, strict=True
+            )
+        ]
+
     def express(self, points: Any) -> Array:
         """Points, such as a result's locations, as rows in the form and the units of the file."""
         return self.form.write(self.manifold.pack(points))
@@ -138,8 +161,11 @@ class Data:
                 "weights": model.weights.tolist(),
                 "components": list(map(self.parameters, model.components)),
             }
+        if isinstance(model, Independent) and isinstance(self.form, AngleAndLength):
+            pairs = zip(self.factors(), model.factors, strict=True)
+            return {"factors": [part.parameters(factor) for part, factor in pairs]}
         shown = dict(model.parameters)
-        if isinstance(self.form, Numbers):
+        if isinstance(self.form, Numbers) or not point_parameters(model):
             return shown
         for name, value in model.parameters.items():
             if name in POINT_PARAMETERS:
@@ -170,6 +196,31 @@ class Data:
             return self.form.read(np.array(value, dtype=float).reshape(1, size))[1][0]
         except ValueError as error:
             raise ValueError(f"{name} {getattr(error, 'fault', error)}".split(". ")[0] + ".") from None
+
+
+def with_lengths(data: Data) -> Data:
+    """Angles, joined by their last column of `given` as a length."""
+    assert data.given is not None
+    if data.manifold != Circle():
+        raise ValueError(f"--length goes with one column of angles, not with points of {data.manifold}.")
+    *names, name = data.given_names
+    lengths, form = data.given[:, -1], AngleAndLength.of(data.form)
+    if count := np.sum(lengths <= 0):
+        raise ValueError(
+            f"A length is above 0, but {count} in {name!r} are not. Leave them out with --where '{name}>0'."
+        )
+    manifold, points = form.read(np.column_stack([data.form.write(data.points), lengths]))
+    return replace(
+        data,
+        points=points,
+        manifold=manifold,
+        form=form,
+        names=(*data.names, name),
+        notes=(*data.notes, f"angles {data.form.measure}"),
+        notation=None,
+        given=data.given[:, :-1] if names else None,
+        given_names=tuple(names),
+    )
 
 
 def minor_polarity(points: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from manifoldstein.arrays import Array, flatten
-from manifoldstein.data.sample import Sample
+from manifoldstein.data.sample import Sample, was_read
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.poses import are_poses, pose_parts
 from manifoldstein.geometry.product import Product
@@ -132,6 +132,8 @@ class IndependentFamily(ModelFamily):
         return f"Independent.of({', '.join(map(repr, self.families))})"
 
     def manifold_for(self, x: Any) -> Manifold:
+        if was_read(x):
+            x = x.manifold.unpack(x.points)
         if len(self.families) == 2 and are_poses(x):
             turns, shifts = pose_parts(x)
             x = (turns, shifts) if _takes(self.families[0], turns) else (shifts, turns)

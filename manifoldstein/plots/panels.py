@@ -209,7 +209,7 @@ def _surface(ax: "Axes", panel: Panel, stereonet: bool) -> None:
     _regions(ax, panel.marked, project, facing)
     if panel.second is not None:
         _dots(ax, project(panel.second), facing(panel.second), SECOND, "^")
-    elif _has_contours(panel):
+    elif has_contours(panel):
         assert panel.density is not None
         heights = np.sort(panel.density)
         levels = np.unique(heights[np.searchsorted(np.cumsum(heights), heights.sum() * np.array([0.1, 0.5]))])
@@ -218,7 +218,7 @@ def _surface(ax: "Axes", panel: Panel, stereonet: bool) -> None:
     _mark_locations(ax, project(panel.locations))
 
 
-def _has_contours(panel: Panel) -> bool:
+def has_contours(panel: Panel) -> bool:
     return panel.density is not None and bool(np.ptp(panel.density) > 0.3 * panel.density.max())
 
 
@@ -234,7 +234,7 @@ def _key(ax: "Axes", panels: list[Panel]) -> None:
     elif panel.second is not None:
         entries["first sample"] = Line2D([], [], color="0.15", marker="o", markersize=4, linestyle="")
         entries[panel.reference_name] = Line2D([], [], color=SECOND, marker="^", markersize=4, linestyle="")
-    elif any(map(_has_contours, panels)):
+    elif any(map(has_contours, panels)):
         entries[f"{panel.reference_name} (50% and 90%)"] = Line2D([], [], color=CONTOUR)
     colours = {colour for each in panels for _, colour in each.marked.sides()}
     for colour, words in ((MANY, "too many"), (FEW, "too few")):

@@ -31,7 +31,7 @@ def _on_circle(angles: Array, radius: float) -> Array:
     return np.column_stack([radius * np.sin(angles), radius * np.cos(angles)])
 
 
-def _frame(ax: "Axes", view: View, stereonet: bool) -> Function:
+def frame_for(ax: "Axes", view: View, stereonet: bool) -> Function:
     if isinstance(view.space, Projective):
         net = projections.stereonet(ax, down=True)
         return lambda points: net(np.where(points[:, 2:] < 0, -points, points))
@@ -56,7 +56,7 @@ def plot_regions(
 ) -> "Axes":
     """Ellipses and arcs are drawn as solid lines, and cones dashed."""
     ax = axes_or_new(ax, 5.5, 5.5)
-    project, points = _frame(ax, view, stereonet), view.points
+    project, points = frame_for(ax, view, stereonet), view.points
     places, colours = project(points), np.full(len(points), "0.35", dtype=object)
     if view.space.dim == 1:
         places = _on_circle(points, 0.95)

@@ -1,1 +1,1 @@
-"""The HTML report."""
+"""What the command found, in the reader's words: for the terminal, as JSON and as a page."""

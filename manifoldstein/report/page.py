@@ -6,21 +6,16 @@ import io
 import os
 import shutil
 import warnings
-from collections.abc import Callable
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from manifoldstein.arrays import spread_rows
+from manifoldstein.data.forms import Form
 from manifoldstein.io.source import limit_size
 from manifoldstein.plots.dials import in_units
-from manifoldstein.plots.overview import overview
-from manifoldstein.plots.panels import plot_panels, undoubled
-from manifoldstein.report.findings import Finding, Study, Untested
+from manifoldstein.report.finding import Drawing, Study
+from manifoldstein.report.methods import paragraph
 
 TEMPLATE = Path(__file__).with_name("page.html")
-MOST_DRAWN = 1500  # points
 
 
 def check_destination(path: Path, sources: list[str]) -> None:
@@ -42,40 +37,15 @@ def digests_of(sources: list[str]) -> list[tuple[str, str]]:
     return found
 
 
-def _suits_a_net(finding: Finding) -> bool:
-    """A net colours one hemisphere, so directions that fill both get a map."""
-    return finding.data.form.name == "decinc" and abs((finding.data.points[:, 2] >= 0).mean() - 0.5) > 0.4
-
-
-def _drawings(finding: Finding) -> list[Callable[..., Any]]:
-    """For each panel, a function that draws it into `ax`."""
-    data, net = finding.data, _suits_a_net(finding)
-    axial = data.form.name == "axial-angles"
-    if isinstance(finding, Untested):
-        model, rows = finding.ranked.rows[0].model, spread_rows(len(data), MOST_DRAWN)
-        panels = overview(
-            data.manifold, data.points[rows], data.names, model.log_density if model.has_log_density else None
-        )
-        panels = [undoubled(panel) if axial and panel.nodes.ndim == 1 else panel for panel in panels]
-        return [partial(plot_panels, [panel], "", net) for panel in panels]
-    if not (result := finding.located):
-        return []
-    numbers = range(len(result.maps.views)) or [None]
-    return [partial(result.plot, stereonet=net, axial=axial, panel=number) for number in numbers]
-
-
-def _pictures(finding: Finding) -> list[str]:
-    """PNG images in base 64: one a panel, so that a narrow page can stack them."""
+def _image(draw: Drawing, form: Form) -> str:
+    """A PNG image in base 64. Each holds one panel, so that a narrow page can stack them."""
     from matplotlib.figure import Figure
 
-    images = []
-    for draw in _drawings(finding):
-        figure, image = Figure((5.6, 4.7), layout="constrained"), io.BytesIO()
-        in_units(draw(ax=figure.subplots()), finding.data.form).set_title("")
-        with warnings.catch_warnings(action="ignore"):  # about letters that the font lacks
-            figure.savefig(image, format="png", dpi=150, bbox_inches="tight", metadata={"Software": None})
-        images.append(base64.b64encode(image.getvalue()).decode())
-    return images
+    figure, image = Figure((5.6, 4.7), layout="constrained"), io.BytesIO()
+    in_units(draw(ax=figure.subplots()), form).set_title("")
+    with warnings.catch_warnings(action="ignore"):  # about letters that the font lacks
+        figure.savefig(image, format="png", dpi=150, bbox_inches="tight", metadata={"Software": None})
+    return base64.b64encode(image.getvalue()).decode()
 
 
 def write_page(
@@ -86,9 +56,12 @@ def write_page(
     template = jinja2.Template(
         TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
+    methods, references = paragraph(study, own_version)
     page = template.render(
         study=study,
-        pictures=list(map(_pictures, study.findings)),
+        image=_image,
+        methods=methods,
+        references=references,
         command=command,
         digests=digests,
         versions={"manifoldstein": own_version} | {name: version(name) for name in ("numpy", "scipy")},

@@ -1,20 +1,19 @@
 """Pieces of wording."""
 
 import re
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-FLAGS = {
-    r"dependence='(\w+)'": r"--dependence \1",
-    r"\b(groups|resolution|counts|weights)=": r"--\1",
-    r" ksd_test and mmd_test do not split\.": "",
-}
+from manifoldstein.data.dependence import TooFewStretches
+from manifoldstein.data.notes import Note
+from manifoldstein.hypothesis.results import Effect, Result
 
-
-def in_flags(message: str) -> str:
-    """A message of the library, for someone who uses the command."""
-    for keyword, flag in FLAGS.items():
-        message = re.sub(keyword, flag, message)
-    return message
+LEVEL = 0.05
+SCALE = "on a scale where 0.1 is slight and 0.5 is gross"
+NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+SHORT_SERIES = (
+    f"{TooFewStretches.cause} If neighbouring rows are replicates, pass --groups. If they are independent "
+    "and only ordered, pass --dependence none."
+)
 
 
 def printable(text: str) -> str:
@@ -22,8 +21,20 @@ def printable(text: str) -> str:
     return re.sub(r"[\0-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
-def listed(names: list[str], conjunction: str) -> str:
+def listed(names: Sequence[str], conjunction: str = "and") -> str:
     return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def count_text(count: int) -> str:
+    return NUMBERS[count] if count < len(NUMBERS) else str(count)
 
 
 def pvalue_text(value: float) -> str:
@@ -31,20 +42,53 @@ def pvalue_text(value: float) -> str:
     return f"{value:.3g}" if 0.04 < value < 0.06 else f"{value:.2g}"
 
 
-def _numbers(value: Any, scale: float = 0) -> str:
-    if isinstance(value, list):
-        scale = max((abs(item) for item in value if isinstance(item, float)), default=0)
-        return f"[{', '.join(_numbers(item, scale) for item in value)}]"
-    if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) > 1e-12 * scale else "0"
-    return str(value)
+def p_equals(result: Result) -> str:
+    """The p-value, with its error from the simulation where another seed may change the verdict."""
+    text = f"p = {pvalue_text(result.pvalue)}"
+    if result.pvalue_error and abs(result.pvalue - LEVEL) < 2 * result.pvalue_error:
+        return f"{text} ± {result.pvalue_error:.1g}, too near 0.05 to be sure of the side"
+    return text
 
 
-def parameters_text(parameters: dict[str, Any]) -> str:
-    """The parameters that can be taken in at a glance."""
-    if "components" in parameters:
-        parts = zip(parameters["weights"], parameters["components"], strict=True)
-        return " + ".join(f"{weight:.0%} of ({parameters_text(part)})" for weight, part in parts)
-    spelt_out = ("A", "F", "cov") if parameters.keys() & {"axes", "mode"} else ()
-    texts = {name: _numbers(value) for name, value in parameters.items() if name not in spelt_out}
-    return ", ".join(f"{name}={text if len(text) < 200 else '(see --json)'}" for name, text in texts.items())
+def size_text(effect: Effect) -> str:
+    return f"{effect.size:.2f} (95% interval {effect.low:.2f} to {effect.high:.2f}), {SCALE}"
+
+
+def detectable_text(result: Result, what: str) -> str:
+    """What a test that found nothing could have found."""
+    if result.detectable is None:
+        return f"These rows may be too few to show a small {what}."
+    return f"These rows would likely have shown a broad {what} of size {result.detectable:.2g}, {SCALE}."
+
+
+def rests_on_order(result: Result) -> bool:
+    other = result.pvalue_if_independent
+    return other is not None and (other <= LEVEL) != (result.pvalue <= LEVEL)
+
+
+def order_text(result: Result, verdict: str = "This verdict") -> str:
+    """A warning, if the verdict at 5% would be the opposite for independent rows."""
+    if result.pvalue_if_independent is None or not rests_on_order(result):
+        return ""
+    return (
+        f"{verdict} rests on the order of the rows, which were taken as a series. If they are independent "
+        f"and only ordered (--dependence none), p = {pvalue_text(result.pvalue_if_independent)}."
+    )
+
+
+def error_text(error: ValueError) -> str:
+    """An error of the library, for someone who uses the command."""
+    if isinstance(error, TooFewStretches):
+        return f"{SHORT_SERIES} That gives p = {pvalue_text(error.pvalue_if_independent)}."
+    return str(error)
+
+
+def note_texts(notes: Iterable[str], samples: Sequence[str] = ()) -> list[str]:
+    """The notes of a result, with the command's flags and the samples' own names."""
+    texts = []
+    for note in notes:
+        own = note if isinstance(note, Note) else Note(note)
+        subject = "" if own.sample is None else f"In {samples[own.sample]}:"
+        advice = "If they are independent, pass --dependence none." if own.if_independent else ""
+        texts.append(sentences(subject, own.fact, advice))
+    return texts
