@@ -56,6 +56,7 @@ IMPOSSIBLE_SHARE = 0.05  # of the chance to reject, for the least likely row
 MAP_CENTRES = 400, 2500  # the least and the most; between them there are 1.5 a row
 BALLS_A_POINT = 12  # at each scale, about how many balls hold any one point
 LEAST_CENTRES_A_BALL = 2
+POOLED_BLOCKS = 5  # the variance of all balls of a size counts as this many blocks beside a ball's own
 MAP_DRAWS = 6000, 100_000  # the least, and the most unless the rows are a third as many
 
 # A law for each row (per_row.py). A depth is a drop of the log density, in units of √(dim/2).

@@ -80,18 +80,20 @@ def _fit_statistics(rows: Rows, calibration: Calibration) -> Array | None:
     return calibration.statistics(rows)[:, : calibration.parameters]
 
 
-def _excess(
-    manifold: Manifold, calibration: Calibration, mass: Moments, statistics: Moments | None
-) -> tuple[Array, Array, Array]:
-    """z-scores at each location, for the data (row 0) and each resample; and the means of both sides."""
-    (mean, square), cut = np.split(mass.mean(), 2), calibration.partition.firsts[1]
+def _without_squares(mass: Moments) -> tuple[Moments, Array]:
+    """The moments of the kernels alone, and the variance of each over one row."""
+    mean, square = np.split(mass.mean(), 2)
     products = None if mass.products is None else mass.products[:, : len(mean)]
-    mass = replace(mass, sums=mass.sums[:, : len(mean)], products=products, covariance=None)
+    return replace(mass, sums=mass.sums[:, : len(mean)], products=products, covariance=None), square - mean**2
+
+
+def _excess(dim: int, mass: Moments, cut: int, totals: Resampled, variances: Array) -> tuple[Array, Array]:
+    """The z-score and the density ratio at each location. The first `cut` blocks are the data's."""
     data, reference = mass.mean(slice(cut)), mass.mean(slice(cut, None))
-    (totals,) = calibration.resample([mass], statistics)
     # Half a point's worth, or less in high dimensions, where the kernel is small at every point.
-    floor = 0.5 if manifold.dim <= 3 else np.minimum(0.5, 0.05 * totals.n * (data + reference) ** 2 + 1e-300)
-    return z_scores(totals, square - mean**2, floor), data, reference
+    floor = 0.5 if dim <= 3 else np.minimum(0.5, 0.05 * totals.n * (data + reference) ** 2 + 1e-300)
+    tiny = 1e-12 * (data + reference) + 1e-300
+    return z_scores(totals, variances, floor)[0], (data + tiny) / (reference + tiny)
 
 
 def _ranking(
@@ -162,22 +164,18 @@ class Located:
         moments, statistics = calibration.measure(
             [self.features, mass][: 1 + signed], covariances=not self.degree
         )
-        (totals,) = calibration.resample(moments[:1], statistics)
-        statistic, unit = self._statistic(totals)
-        scores = ratios = None
         if signed:
-            null, data, reference = _excess(manifold, calibration, moments[1], statistics)
-            tiny = 1e-12 * (data + reference) + 1e-300
-            order = np.argsort(-np.abs(null[0]), kind="stable")
-            scores, ratios, strength = (
-                null[0, order],
-                ((data + tiny) / (reference + tiny))[order],
-                null[0, order] ** 2,
-            )
+            near, variances = _without_squares(moments[1])
+            totals, near_totals = calibration.resample([moments[0], near], statistics)
+            scores, ratios = _excess(manifold.dim, near, calibration.partition.firsts[1], near_totals, variances)
+            order = np.argsort(-np.abs(scores), kind="stable")
+            strength, signs = scores[order] ** 2, (scores[order], ratios[order])
         else:
+            (totals,) = calibration.resample(moments, statistics)
             strength = totals.strengths(len(self.locations))
             order = np.argsort(-strength, kind="stable")
-            strength = strength[order]
+            strength, signs = strength[order], None
+        statistic, unit = self._statistic(totals)
         locations, frequencies = manifold.written_like(self.locations[order], question.x.sample.pilot), None
         if self.frequencies is None:
             offsets = manifold.uphill(locations, space.embed(locations) - space.embed(pilot).mean(axis=0))
@@ -196,8 +194,8 @@ class Located:
             test=self.name,
             statistic=float(statistic.values[0] / unit),
             locations=manifold.unpack(locations),
-            z_scores=scores,
-            ratios=ratios,
+            z_scores=signs[0] if signs else None,
+            ratios=signs[1] if signs else None,
             kernel=self.kernel,
             ranking=_ranking(manifold, question.x.sample.names, shares),
             frequencies=frequencies,

@@ -46,7 +46,8 @@ def _distinct(balls: Balls, counts: Counts) -> Array:
     places, radii = balls.places, balls.distance.of_gaps(balls.rims)
     left = np.flatnonzero((counts.pvalues <= LEVEL) & (counts.scores * counts.deviances > 0))
     own, expected = counts.own[left], counts.expected[left]
-    left = left[np.argsort(-counts.deviances[left] * (own - expected) / (own + expected))]
+    contrast = (own - expected) / (own + expected)
+    left = left[np.argsort(-np.abs(counts.deviances[left]) * contrast**2)]
     taken = []
     while len(left):
         best, left = left[0], left[1:]
@@ -131,7 +132,7 @@ def _mapped(question: Question, streams: Streams) -> MisfitMap:
         curve = _rank_curve(Counts.of(calibration, moments[1], resampled[1], np.zeros(ranks.width, int)))
     regions, pvalue = _regions(question, balls, counts, partition), float(counts.pvalues.min())
     facts, blocks = question.facts(), len(counts.resampled.terms)
-    if not regions and blocks < min(FEW_BLOCKS, n):
+    if blocks < min(FEW_BLOCKS, n):
         facts["notes"] += (f"With only {blocks} independent groups or stretches, a map can show little.",)
     return MisfitMap(
         test="Misfit map",

@@ -229,8 +229,8 @@ def choose_locations(
         others = spaced(pool, np.r_[np.inf, scores[best]], 2 * gap, count)[1:] - 1
         start = np.concatenate([locations, candidates[others]])
         locations, length = ascend(objective, start, length, 0.15 * length, partial(move, 1, gap))
-    kernels = [kernel] if kernel else [GaussianKernel(training.median * share) for share in (0.35, 0.5)]
-    return _or_on_a_line(many, locations, kernel or GaussianKernel(length), kernels)
+    broad = [GaussianKernel(training.median * share) for share in (0.35, 0.5)]
+    return _or_on_a_line(many, locations, kernel or GaussianKernel(length), [kernel] if kernel else broad)
 
 
 def random_frequencies(training: Training, count: int, rng: np.random.Generator) -> Array:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from manifoldstein import constants
 from manifoldstein.arrays import Array
 from manifoldstein.engine.moments import Moments
 from manifoldstein.nulls.choose import Calibration
@@ -85,19 +86,21 @@ class Counts:
         """A total, over the excess of the count above its share of the pooled rows."""
         return self.resampled.n * (self.n + self.m) / (self.n * self.m)
 
-    def _flipped(self, totals: Array) -> Array:
-        """Flipped signs see no spread where the data happen to be absent, so the count must be unlikely too.
+    @cached_property
+    def _flipped_spread(self) -> tuple[Array, Array]:
+        """Each region's dispersion, as its whole scale shows it; and its own spread, drawn towards that."""
+        plain, count = self.row_variances * self.resampled.n * self._gain, len(self.resampled.terms)
+        dispersion = (np.bincount(self.scales, self._variances) / np.bincount(self.scales, plain))[self.scales]
+        variances = np.average([self._variances, dispersion * plain], 0, [count, constants.POOLED_BLOCKS])
+        return np.maximum(dispersion, self.least_dispersion), np.sqrt(variances)
 
-        Its variance is that of independent rows, times what the regions of its scale show together.
-        """
-        plain = self.row_variances * self.resampled.n * self._gain
-        dispersion = np.bincount(self.scales, self._variances) / np.bincount(self.scales, plain)
-        counts = totals / self._gain + self._pooled * self.n / (self.n + self.m)
-        roots = root_deviance(counts, self._pooled, self.n, self.m)
-        roots /= np.sqrt(np.maximum(dispersion[self.scales], self.least_dispersion))
-        return np.asarray(
-            np.sign(totals) * np.minimum(np.abs(roots), np.abs(totals) / np.sqrt(self._variances))
-        )
+    def _flipped(self, totals: Array) -> Array:
+        """Flipped signs see no spread where the data are absent, so the count must be unlikely too."""
+        dispersion, spread = self._flipped_spread
+        # The correction for continuity, where rows come in clumps the size of the dispersion.
+        surplus = np.sign(totals) * np.maximum(np.abs(totals) / self._gain - dispersion / 2, 0)
+        roots = root_deviance(surplus + self._pooled * self.n / (self.n + self.m), self._pooled, self.n, self.m)
+        return np.asarray(np.sign(totals) * np.minimum(np.abs(roots) / dispersion**0.5, np.abs(totals) / spread))
 
     def _scores(self, totals: Array) -> Array:
         return self._flipped(totals) if self.resampled.has_floor else self._exchangeable(totals)
@@ -112,7 +115,7 @@ class Counts:
         """The largest absolute score in each resample, in rising order."""
         largest = []
         for totals in np.array_split(self.resampled.totals[1:], 1 + self.resampled.totals.size // 50_000):
-            scores = totals / np.sqrt(self._variances) if self.resampled.has_floor else self._scores(totals)
+            scores = totals / self._flipped_spread[1] if self.resampled.has_floor else self._scores(totals)
             largest.append(np.abs(scores).max(axis=1))
         return np.sort(np.concatenate(largest))
 
