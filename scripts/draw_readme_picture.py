@@ -7,4 +7,4 @@ from scripts.study import DOCS
 
 if __name__ == "__main__":
     wind = pd.DataFrame(ms.load_wind(), columns=["wind direction at midnight", "wind direction at noon"])
-    ms.fssd_test(wind, ms.BivariateVonMises, rng=0).plot().figure.savefig(DOCS / "wind.png", dpi=90)
+    ms.misfit_map(wind, ms.BivariateVonMises, rng=0).plot().figure.savefig(DOCS / "wind.png", dpi=90)

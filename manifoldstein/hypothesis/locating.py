@@ -167,7 +167,9 @@ class Located:
         if signed:
             near, variances = _without_squares(moments[1])
             totals, near_totals = calibration.resample([moments[0], near], statistics)
-            scores, ratios = _excess(manifold.dim, near, calibration.partition.firsts[1], near_totals, variances)
+            scores, ratios = _excess(
+                manifold.dim, near, calibration.partition.firsts[1], near_totals, variances
+            )
             order = np.argsort(-np.abs(scores), kind="stable")
             strength, signs = scores[order] ** 2, (scores[order], ratios[order])
         else:

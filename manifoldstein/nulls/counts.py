@@ -90,7 +90,9 @@ class Counts:
     def _flipped_spread(self) -> tuple[Array, Array]:
         """Each region's dispersion, as its whole scale shows it; and its own spread, drawn towards that."""
         plain, count = self.row_variances * self.resampled.n * self._gain, len(self.resampled.terms)
-        dispersion = (np.bincount(self.scales, self._variances) / np.bincount(self.scales, plain))[self.scales]
+        dispersion = (np.bincount(self.scales, self._variances) / np.bincount(self.scales, plain))[
+            self.scales
+        ]
         variances = np.average([self._variances, dispersion * plain], 0, [count, constants.POOLED_BLOCKS])
         return np.maximum(dispersion, self.least_dispersion), np.sqrt(variances)
 
@@ -99,8 +101,12 @@ class Counts:
         dispersion, spread = self._flipped_spread
         # The correction for continuity, where rows come in clumps the size of the dispersion.
         surplus = np.sign(totals) * np.maximum(np.abs(totals) / self._gain - dispersion / 2, 0)
-        roots = root_deviance(surplus + self._pooled * self.n / (self.n + self.m), self._pooled, self.n, self.m)
-        return np.asarray(np.sign(totals) * np.minimum(np.abs(roots) / dispersion**0.5, np.abs(totals) / spread))
+        roots = root_deviance(
+            surplus + self._pooled * self.n / (self.n + self.m), self._pooled, self.n, self.m
+        )
+        return np.asarray(
+            np.sign(totals) * np.minimum(np.abs(roots) / dispersion**0.5, np.abs(totals) / spread)
+        )
 
     def _scores(self, totals: Array) -> Array:
         return self._flipped(totals) if self.resampled.has_floor else self._exchangeable(totals)

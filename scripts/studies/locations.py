@@ -92,27 +92,6 @@ def recorded_location_level(run):
     ]
 
 
-def map_level(run):
-    def trial(model, use, draw, rng):
-        result = ms.fssd_test(draw(rng), model if use == "given" else type(model), rng=rng)
-        return not any(np.abs(panel.values).max() > panel.threshold for panel in result.maps.misfit)
-
-    circle = problems.FROM_NORMAL["circle"][0]
-    cases = {
-        "S², fitted, n = 100": (SPHERE, "fitted", partial(SPHERE.sample, 100)),
-        "circle, given, series at 0.6, n = 1,000": (
-            circle,
-            "given",
-            partial(problems.series, "circle", 0.6, 1000),
-        ),
-    }
-    rows = [
-        [name, run.level(f"map {name}", partial(trial, *case), (0, 0.08), 400)]
-        for name, case in cases.items()
-    ]
-    return ["true model", "share of maps with a marked region"], rows
-
-
 def laplace(rng, n=500):
     return rng.laplace(scale=0.5**0.5, size=(n, 5))
 
@@ -166,11 +145,5 @@ def bump_found(run):
 
 if __name__ == "__main__":
     study.main(
-        __doc__,
-        location_level,
-        same_gaussian_level,
-        recorded_location_level,
-        map_level,
-        location_power,
-        bump_found,
+        __doc__, location_level, same_gaussian_level, recorded_location_level, location_power, bump_found
     )

@@ -10,7 +10,7 @@ import manifoldstein as ms
 from scripts import problems
 from scripts.study import main
 
-LEVEL_TRIALS, POWER_TRIALS, ROWS = 300, 20, 2000
+LEVEL_TRIALS, POWER_TRIALS, ROWS = 300, 10, 2000
 SPHERE, TORUS, ROTATIONS = (model for model, _ in problems.bumps().values())
 PLANE = ms.Normal([0, 0], 1)
 
@@ -29,7 +29,7 @@ def grouped(rng):
 
 def series(rng):
     x = signal.lfilter([np.sqrt(1 - 0.5**2)], [1, -0.5], rng.normal(size=(300, 2)), axis=0)[50:]
-    return ms.misfit_map(x, PLANE, rng=rng)
+    return ms.misfit_map(x, ms.Normal, rng=rng)
 
 
 def weighted(rng):
@@ -47,7 +47,7 @@ TRUE = {
         ROTATIONS.sample(30, rng), ROTATIONS.sample(3000, rng), manifold=ROTATIONS.manifold, rng=rng
     ),
     "R², 60 groups of 5": grouped,
-    "R², a series with lag-1 correlation 0.5, n = 250": series,
+    "R², fitted, a series with lag-1 correlation 0.5, n = 250": series,
     "R², log-normal weights, n = 250": weighted,
 }
 
@@ -58,7 +58,7 @@ def marks(case, rng):
     return float(not result.regions), result.ranks.pvalue if result.ranks else np.nan
 
 
-def map_level(study):
+def misfit_map_level(study):
     rows = []
     for case in TRUE:
         pvalues = study.run(case, partial(marks, case), LEVEL_TRIALS)
@@ -95,7 +95,7 @@ def misses(name, kind, rng):
     return float(not any(map(shows, ms.misfit_map(x, problems.bumps()[name][0], rng=rng).regions)))
 
 
-def map_power(study):
+def misfit_map_power(study):
     kinds, rows = ("empty band", "bump", "ridge"), []
     for name in ACROSS:
         rates = [study.power(f"{name}, {kind}", partial(misses, name, kind), POWER_TRIALS) for kind in kinds]
@@ -105,4 +105,4 @@ def map_power(study):
 
 if __name__ == "__main__":
     with parallel_config(backend="sequential"):
-        main(__doc__, map_level, map_power)
+        main(__doc__, misfit_map_level, misfit_map_power)
