@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from manifoldstein import constants
-from manifoldstein.arrays import Array, flatten
+from manifoldstein.arrays import Array, flatten, spread_rows, squared_distances
 from manifoldstein.data.dependence import Dependence
 from manifoldstein.data.observed import Observed
 from manifoldstein.data.rows import Rows
+from manifoldstein.data.sample import Sample
 from manifoldstein.engine.feature_map import FeatureMap
 from manifoldstein.engine.moments import Moments
 from manifoldstein.engine.scoring import Scoring
@@ -96,6 +97,23 @@ def _excess(dim: int, mass: Moments, cut: int, totals: Resampled, variances: Arr
     return z_scores(totals, variances, floor)[0], (data + tiny) / (reference + tiny)
 
 
+def _pulls(space: Manifold, kernel: Kernel, locations: Array, samples: tuple[Sample, Sample]) -> Array:
+    """For each location, how the samples differ in the kernel-weighted mean of each embedded coordinate."""
+    parts = [each.rows.take(spread_rows(len(each.pilot), ASCENT_ROWS)) for each in samples]
+    origin, places, means, size = (
+        space.embed(parts[0].points).mean(axis=0),
+        space.embed(locations),
+        [],
+        1e-300,
+    )
+    for rows in parts:
+        position = space.embed(rows.points)
+        values = kernel.profiles(squared_distances(position, places), 1)[0]
+        means.append(rows.weighted(values).T @ (position - origin) / len(rows))
+        size = size + np.sqrt(np.mean(values**2, axis=0))[:, None]
+    return np.asarray((means[0] - means[1]) / size)
+
+
 def _ranking(
     manifold: Manifold, names: tuple[str, ...] | None, shares: Array
 ) -> tuple[tuple[str, float], ...]:
@@ -179,7 +197,12 @@ class Located:
             strength, signs = strength[order], None
         statistic, unit = self._statistic(totals)
         locations, frequencies = manifold.written_like(self.locations[order], question.x.sample.pilot), None
-        if self.frequencies is None:
+        if self.frequencies is None and signed:
+            other = question.other
+            reference = other.sample if isinstance(other, Observed) else calibration.partition.parts[1][0]
+            pulls = _pulls(space, self.kernel, locations, (question.x.sample, reference))
+            shares = np.sum(flatten(manifold.uphill(locations, pulls)) ** 2, axis=0)
+        elif self.frequencies is None:
             offsets = manifold.uphill(locations, space.embed(locations) - space.embed(pilot).mean(axis=0))
             shares = strength**2 @ flatten(offsets) ** 2
         else:

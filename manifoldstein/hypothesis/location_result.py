@@ -35,8 +35,9 @@ class LocationResult(Result):
     kernel : Kernel
         The kernel of the features. "Near" is its bandwidth, or less if that is wide.
     ranking : tuple of (str, float)
-        The coordinates, by their share in how far the telling locations lie from the centre.
-        For SCF, by their share in the best frequency.
+        The coordinates, by their share in how the data's mean near the locations differs from the model's
+        or the second sample's. Without draws, by how far the telling locations lie from the centre. For
+        SCF, by their share in the best frequency.
     frequencies : ndarray or None
         Those of SCF, in the embedding, the most telling first.
 
