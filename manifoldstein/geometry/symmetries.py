@@ -8,10 +8,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import block_diag
 
-from manifoldstein.arrays import Array, flatten, normalize, parameter
+from manifoldstein.arrays import Array, normalize, parameter
 from manifoldstein.geometry.euclidean import Euclidean
 from manifoldstein.geometry.frames import Frames
-from manifoldstein.geometry.grassmannian import Grassmannian
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import Orientations
 from manifoldstein.geometry.sphere import Sphere, UnitVectors
@@ -20,7 +19,7 @@ from manifoldstein.geometry.torus import Torus, wrap
 
 KINDS = ("rotational", "reflective", "antipodal")
 TURNS = 11  # stand in for all turns about an axis. No crystal or likely pattern has this order
-SEARCHED_AXES = 150  # over a hemisphere, where moments do not point to the axis
+SEARCHED_AXES, SEARCHED_ANGLES = 120, 24  # over a hemisphere, and over half a turn
 
 
 class Symmetry(ABC):
@@ -140,17 +139,31 @@ class AboutAxis(Symmetry):
 
 def _likely_axes(manifold: Manifold, points: Array) -> Array:
     """An axis of symmetry is a principal axis of the points' scatter, and lies along or across their mean."""
-    if isinstance(manifold, Orientations):
-        index = np.arange(SEARCHED_AXES) + 0.5
-        height, turn = index / SEARCHED_AXES, np.pi * (3 - np.sqrt(5)) * index
-        ring = np.sqrt(1 - height**2)
-        return np.column_stack([ring * np.cos(turn), ring * np.sin(turn), height])
     columns = points.reshape(len(points), manifold.shape[0], -1)
     parts = [columns.transpose(0, 2, 1).reshape(-1, manifold.shape[0]), *columns.transpose(2, 0, 1)[1:]]
     axes = [np.linalg.eigh(part.T @ part)[1].T for part in parts]
     means = np.linalg.svd(columns.mean(axis=0), full_matrices=False)[0].T
     found = np.vstack([means, *axes])
     return np.where(found @ columns.mean(axis=0)[:, :1] < 0, -found, found)
+
+
+def _spread_axes() -> Array:
+    index = np.arange(SEARCHED_AXES) + 0.5
+    height, turn = index / SEARCHED_AXES, np.pi * (3 - np.sqrt(5)) * index
+    ring = np.sqrt(1 - height**2)
+    return np.column_stack([ring * np.cos(turn), ring * np.sin(turn), height])
+
+
+def other_symmetries(kind: str, manifold: Manifold, rng: np.random.Generator) -> list[Symmetry]:
+    """Those about axes all over, where low moments may not point to the axis, as for three equal modes."""
+    if isinstance(manifold, Torus) and manifold.dim == 1:
+        angles, units = np.linspace(0, np.pi, SEARCHED_ANGLES, endpoint=False), np.ones(manifold.shape)
+        return [AboutCentre(np.asarray(angle * units), units) for angle in angles]
+    if isinstance(manifold, Orientations) or (
+        kind == "reflective" and manifold.shape[:1] == (3,) and _has_axis(kind, manifold)
+    ):
+        return [AboutAxis.of(kind, axis, rng) for axis in _spread_axes()]
+    return []
 
 
 def _about_centre(manifold: Manifold, axis: Any, points: Array) -> list[Symmetry]:
@@ -170,7 +183,7 @@ def _about_centre(manifold: Manifold, axis: Any, points: Array) -> list[Symmetry
 
 
 def _has_axis(kind: str, manifold: Manifold) -> bool:
-    if not isinstance(manifold, Frames | Grassmannian | Orientations):
+    if not isinstance(manifold, Frames | Orientations):
         return False
     if kind == "reflective":
         return not isinstance(manifold, SpecialOrthogonal | Orientations)
@@ -202,4 +215,4 @@ def symmetries(
     vector = parameter(axis, "axis", (manifold.shape[0],))
     if not vector.any():
         raise ValueError("axis must not be the zero vector.")
-    return [AboutAxis.of(kind, normalize(flatten(vector[None]))[0], rng)]
+    return [AboutAxis.of(kind, normalize(vector), rng)]

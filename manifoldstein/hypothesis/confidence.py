@@ -20,6 +20,7 @@ from manifoldstein.geometry.turns import is_rotations, turned
 from manifoldstein.hypothesis.regions import OUTLINE, Cone, Interval
 from manifoldstein.hypothesis.results import NOT_LISTED, Record
 from manifoldstein.hypothesis.sample_results import in_degrees
+from manifoldstein.hypothesis.samples import mid_cell
 from manifoldstein.hypothesis.uncertainty import jackknife, sandwich
 from manifoldstein.models.base_family import MAXIMUM_LIKELIHOOD
 from manifoldstein.models.conditional.laws import RowFamily
@@ -239,6 +240,8 @@ def confidence(
     observed = Observed.of(sample, Stated(dependence, groups, resolution, rounding))
     if observed.dependence.too_short:
         raise ValueError(TooFewStretches.reason)
+    if recording := observed.recording:
+        observed, sample = mid_cell(observed), sample.mapped(recording.centred, sample.manifold)
     model = model_for(sample, family)
     estimation = _estimation(family, model)
     size = estimation.free_parameters

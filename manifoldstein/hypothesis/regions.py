@@ -16,6 +16,7 @@ from manifoldstein.hypothesis.sample_results import in_brief, in_degrees
 from manifoldstein.hypothesis.uncertainty import Error
 
 OUTLINE = np.linspace(0, 2 * np.pi, 121)
+PRIOR_ROWS = 4  # for each dimension of a joint region: the weight of the family's own covariance
 
 
 def _hotelling(count: int, freedom: float, level: float) -> float:
@@ -68,10 +69,7 @@ class Interval(Record):
     def of(cls, error: Error, level: float) -> "Interval":
         own, root, freedom = error.parameter, error.root, error.freedom
         bends = np.broadcast_to(error.bends, root.shape[1])
-        # A spread's standard error is itself lowest where the spread is most underrated, so it has a floor.
-        floor = None if own.is_angle else error.if_true
         errors = np.linalg.norm(root, axis=0)
-        errors = errors if floor is None else np.maximum(errors, np.linalg.norm(floor, axis=0))
         reach = np.sqrt(_hotelling(1, freedom, level)) * errors
         reach = _arc(reach, 2 * np.pi) if own.is_angle else reach
         low, high = (
@@ -81,7 +79,7 @@ class Interval(Record):
             for t in (-reach, reach)
         )
         values = (_plain(np.asarray(each, dtype=float)) for each in (own.value, low, high))
-        metric = _joint_metric(root, floor, own.idle, freedom, level)
+        metric = _joint_metric(error, level)
         estimate, low, high = values
         return cls(
             estimate, low, high, _plain(errors.reshape(own.value.shape)), level, own.is_angle, metric, bends
@@ -108,24 +106,24 @@ class Interval(Record):
         return f"{in_brief(self.estimate)}, from {in_brief(self.low)} to {in_brief(self.high)}"
 
 
-def _joint_metric(
-    root: Array, floor: Array | None, idle: Array | None, freedom: float, level: float
-) -> Array:
-    """The ellipsoid of an array's entries, in the directions in which they can vary and that matters."""
-    reference = root if floor is None else floor
-    units = np.diag(1 / np.where(reference.any(axis=0), np.linalg.norm(reference, axis=0), np.inf))
-    if idle is not None:
+def _joint_metric(error: Error, level: float) -> Array:
+    """The ellipsoid of an array's entries, in the directions in which they vary and change the law."""
+    root, idle, freedom = error.root, error.parameter.idle, error.freedom
+    reference = root if error.if_true is None else error.if_true
+    if idle is None:
+        units = np.diag(1 / np.where(reference.any(axis=0), np.linalg.norm(reference, axis=0), np.inf))
+    else:
         way = np.ravel(idle) / np.linalg.norm(idle)
         units = np.eye(len(way)) - np.outer(way, way)
     _, sizes, axes = np.linalg.svd(reference @ units, full_matrices=False)
-    kept = sizes > 1e-3 * sizes[0] if idle is None else sizes > 1e-7 * sizes[0]
+    kept = sizes > 1e-6 * sizes[0]
     metric, count = units @ axes[kept].T / sizes[kept], int(kept.sum())
-    if floor is None:
+    if error.if_true is None:
         return np.asarray(metric / np.sqrt(_hotelling(count, freedom, level)))
+    # Few rows cannot give a large covariance matrix, so it is drawn towards the family's own.
     ratios, axes = np.linalg.eigh((root @ metric).T @ (root @ metric))
-    return np.asarray(
-        metric @ axes / np.sqrt(np.maximum(ratios, 1) * count * fdtri(count, count * freedom, level))
-    )
+    ratios = (freedom * ratios + PRIOR_ROWS * count) / (freedom + PRIOR_ROWS * count)
+    return np.asarray(metric @ axes / np.sqrt(ratios * count * fdtri(count, count * freedom, level)))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -10,18 +10,18 @@ import numpy as np
 from manifoldstein.arrays import Array, Seed, limit_work, spread_rows
 from manifoldstein.data.observed import Observed, Stated
 from manifoldstein.data.recording import Recording
-from manifoldstein.data.rows import Rows
 from manifoldstein.engine.accumulate import accumulate
-from manifoldstein.engine.feature_map import FeatureMap, Runs
 from manifoldstein.engine.moments import Moments
 from manifoldstein.engine.partition import Partition
-from manifoldstein.geometry.symmetries import Symmetry, symmetries
+from manifoldstein.geometry.region import Region
+from manifoldstein.geometry.symmetries import Symmetry, other_symmetries, symmetries
 from manifoldstein.hypothesis import scales
 from manifoldstein.hypothesis.finding import Finding
 from manifoldstein.hypothesis.ksd import LEAST_POINTS
 from manifoldstein.hypothesis.question import with_order_checked
 from manifoldstein.hypothesis.sample_results import SymmetryResult, in_brief
 from manifoldstein.hypothesis.samples import mid_cell, observe_all
+from manifoldstein.hypothesis.symmetry_axis import axis_slopes, estimated_symmetry, orbits_of
 from manifoldstein.nulls.group_action import GroupAction
 from manifoldstein.streams import Streams
 from manifoldstein.threads import tiled_work
@@ -35,69 +35,7 @@ WEIGHTS = {
     scales.CUBIC: 1,
 }
 MOST_FEATURES = 48  # of one scale
-MOST_FREEDOM = 12  # of an axis that is estimated
-SCREENED_ROWS, SEARCH_STEPS = 500, 8
 LEFT = 1e-3  # a scale with less of its variance left says nothing of the symmetry
-
-
-def _orbits(symmetry: Symmetry, points: Array) -> Array:
-    return np.concatenate([symmetry.copy(points, index) for index in range(symmetry.order)])
-
-
-def _mean(features: FeatureMap, points: Array, weights: Array | None) -> Array:
-    """The weights are those of one copy of the rows."""
-    weights = np.ones(len(points)) if weights is None else np.resize(weights, len(points))
-    total = np.zeros(features.width)
-    for start in range(0, len(points), step := features.tile_rows):
-        own = weights[start : start + step]
-        total += features.sums(Rows.of(points[start : start + step]), Runs(np.array([0, len(own)]), own))[0]
-    return np.asarray(total / weights.sum())
-
-
-def _slopes(features: FeatureMap, symmetry: Symmetry, rows: Rows, size: float) -> Array:
-    """How the features' mean changes, (r, freedom), as the symmetrised rows move off the axis."""
-    orbits = _orbits(symmetry, rows.points)
-    changes = [
-        _mean(features, symmetry.nudged(orbits, step), rows.weights)
-        - _mean(features, symmetry.nudged(orbits, -step), rows.weights)
-        for step in size * np.eye(symmetry.freedom)
-    ]
-    return np.asarray(np.column_stack(changes) / (2 * size))
-
-
-def _short_step(observed: Observed) -> float:
-    """A move of the axis that is small beside the spread. Euclidean steps are in standard deviations."""
-    sample = observed.sample
-    return 0.01 * (float(np.linalg.norm(sample.fingerprint[1])) if sample.manifold.compact else 1.0)
-
-
-def _estimated(candidates: list[Symmetry], observed: Observed) -> Symmetry:
-    """The axis about which a broad kernel sees the least asymmetry, by Gauss-Newton from the best start."""
-    sample = observed.sample
-    if candidates[0].freedom > MOST_FREEDOM:
-        raise ValueError(f"An axis is estimated in at most {MOST_FREEDOM} dimensions. Give it as axis=.")
-    rows = sample.rows.take(spread_rows(len(sample.pilot), len(sample.pilot)))
-    features = scales.Scales.of(
-        [scales.BROAD], sample.manifold, rows.points, [observed], MOST_FEATURES
-    ).features
-
-    def gaps(symmetry: Symmetry, own: Rows) -> Array:
-        copies = _mean(features, _orbits(symmetry, own.points), own.weights)
-        return np.asarray(_mean(features, own.points, own.weights) - copies)
-
-    few = rows.take(slice(SCREENED_ROWS))
-    if len(candidates) > 8:
-        candidates = sorted(candidates, key=lambda each: float(np.linalg.norm(gaps(each, few))))[:4]
-    best, left = min(((each, gaps(each, rows)) for each in candidates), key=lambda pair: pair[1] @ pair[1])
-    for _ in range(SEARCH_STEPS):
-        step = np.linalg.lstsq(_slopes(features, best, few, _short_step(observed)), left, rcond=0.05)[0]
-        after = gaps(moved := best.moved(step), rows)
-        gain = 1 - after @ after / (left @ left + 1e-300)
-        if gain > 0:
-            best, left = moved, after
-        if gain < 0.2:
-            break
-    return best
 
 
 def _evenly_rounded(recording: Recording, symmetry: Symmetry, points: Array) -> Array:
@@ -124,14 +62,14 @@ def _test(observed: Observed, symmetry: Symmetry, facts: dict[str, Any], streams
     if observed.rounded:
         sample = sample.mapped(partial(_evenly_rounded, observed.rounded, symmetry), manifold)
     few = sample.rows.take(spread_rows(len(sample.pilot), scales.PILOT_ROWS))
-    orbits = _orbits(symmetry, few.points)
+    orbits = orbits_of(symmetry, few.points)
     pilot = orbits[spread_rows(len(orbits), min(len(orbits), scales.PILOT_ROWS))]
     found = scales.Scales.of(list(WEIGHTS), manifold, pilot, [observed], MOST_FEATURES)
     blocks = observed.dependence.blocks(sample, rng)
     copies = [sample.mapped(partial(symmetry.copy, index=index), manifold) for index in range(symmetry.order)]
     partition = Partition(tuple((each, blocks) for each in copies), few)
     (moments,) = accumulate(partition, [found.features])
-    slopes = _slopes(found.features, symmetry, few, _short_step(observed)) if facts["estimated"] else None
+    slopes = axis_slopes(found.features, symmetry, few, observed.sample) if facts["estimated"] else None
     parts = {}
     for scale, columns in found.columns.items():
         own = replace(moments, sums=moments.sums[:, columns])
@@ -201,11 +139,15 @@ def symmetry_test(
     """
     stated, streams = Stated(dependence, groups, resolution, rounding), Streams(rng)
     (observed,), (n,) = observe_all([x], manifold, LEAST_POINTS, stated, weights, counts)
-    observed = mid_cell(observed)
+    observed, frames = mid_cell(observed), streams("frame")
     space = observed.sample.manifold
-    candidates = symmetries(symmetry, space, axis, observed.sample.pilot, streams("frame"))
-    estimated = axis is None and candidates[0].freedom > 0
-    chosen = _estimated(candidates, observed) if estimated else candidates[0]
+    if isinstance(space, Region):  # the copies may lie outside it
+        observed = replace(observed, sample=replace(observed.sample, manifold=space.base))
+    whole = observed.sample.manifold
+    likely = symmetries(symmetry, whole, axis, observed.sample.pilot, frames)
+    chosen, estimated = likely[0], axis is None and likely[0].freedom > 0
+    if estimated:
+        chosen = estimated_symmetry(likely, other_symmetries(symmetry, whole, frames), observed)
     against, place = f"{symmetry} symmetry", chosen.axis
     if place is not None:
         against += f" with the {'estimated' if estimated else 'given'} axis {in_brief(place)}"

@@ -141,7 +141,10 @@ def _without_rounding(
     assert observed.rounded
     scores = _Scores.of(near)
     draws = model.draw(int(np.clip(30 * len(observed.sample), 5000, 300_000)), rng, observed.sample.pilot)
-    true, seen = scores(Rows.of(draws)), scores(Rows.of(observed.rounded.apply(draws, rng)))
+    true, seen = (
+        scores(Rows.of(draws)),
+        scores(Rows.of(observed.rounded.centred(observed.rounded.apply(draws, rng)))),
+    )
     return near.member(np.linalg.lstsq(true.T @ true, np.sum(true - seen, axis=0), rcond=1e-6)[0])
 
 
