@@ -56,3 +56,15 @@ def recorded_alike(x: Observed, y: Observed) -> tuple[Observed, Observed, bool]:
     if second:
         return _changed(x, second.apply), _changed(y, lambda points, _: second.tidy(points)), True
     return x, y, False
+
+
+def all_recorded_alike(samples: list[Observed]) -> tuple[list[Observed], bool]:
+    """The same for any number of samples: each is blurred once by every rounding that it lacks."""
+    alike, changed = list(samples), False
+    for index, target in enumerate(samples):
+        taken: list[Observed] = []
+        for source in samples[:index] + samples[index + 1 :]:
+            if (part := _own_part(source, target)) and all(_own_part(source, other) for other in taken):
+                alike[index], changed = _changed(alike[index], part.blur), True
+                taken.append(source)
+    return alike, changed

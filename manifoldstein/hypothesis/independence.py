@@ -48,10 +48,14 @@ def _observed(samples: list[Sample], stated: Stated) -> list[Observed]:
     return both
 
 
-def _shared_dependence(x: Dependence, y: Dependence) -> Dependence:
+def _shared_dependence(x: Dependence, y: Dependence, n: int) -> Dependence:
     """That of the products of the two sides' features. They are uncorrelated if either side's rows are."""
     if x.band and y.band:
         return max(x, y, key=lambda each: (not each.too_short, each.band and each.band.used))
+    series, other = (x, y) if x.band else (y, x)
+    # In few rows the other side's order can go unseen, and shifts are exact whether it is there or not.
+    if series.band and other.plain_order and n <= MOST_PERMUTED:
+        return replace(series, too_short=False)
     return x if x.kind == "groups" else Dependence()
 
 
@@ -67,13 +71,14 @@ def _test(
     sample, rng, (left, right) = pairs.sample, streams("independence"), sides
     assert isinstance(sample.manifold, Product)
     products = Products(sample.manifold, left.features, right.features)
-    terms = None if pairs.is_plain and len(sample) <= MOST_PERMUTED else Terms.of(pairs, products, rng)
+    by_rows = sample.weights is None and pairs.dependence.kind != "groups" and len(sample) <= MOST_PERMUTED
+    terms = None if by_rows else Terms.of(pairs, products, rng)
 
     def find(resamples: int) -> Finding:
         null: Repairing | ProductFlips
         if terms is None:
-            first, second = products.factors(sample.rows)
-            null = Repairing.of(first[:, 1:], second[:, 1:], resamples, rng)
+            f, g = (each[:, 1:] for each in products.factors(sample.rows))
+            null = Repairing.of(f, g, resamples, rng) if pairs.is_plain else Repairing.of_series(f, g)
         else:
             null = ProductFlips.of(terms, left.features.width, resamples, rng)
         probes = [
@@ -103,8 +108,8 @@ def independence_test(
 
     Each component is the squared norm of the covariance between features of x and features of y. With
     Gaussian kernels that is the Hilbert-Schmidt independence criterion, and with polynomials of degree 1 the
-    sum of the squared canonical correlations. Up to 1,000 independent rows are calibrated by permutation,
-    which is exact, and all others by sign flips.
+    sum of the squared canonical correlations. Up to 1,000 rows are calibrated by permutation, which is exact,
+    or by cyclic shifts if they form a series. More rows, groups and weights are calibrated by sign flips.
 
     Parameters
     ----------
@@ -155,7 +160,7 @@ def independence_test(
     joint = Sample.of(
         np.hstack([flatten(each.sample.points) for each in both]), Product(*spaces), weights=own
     )
-    pairs = Observed(joint, _shared_dependence(both[0].dependence, both[1].dependence))
+    pairs = Observed(joint, _shared_dependence(both[0].dependence, both[1].dependence, len(joint)))
     wanted = list(dict.fromkeys(scale for pair in WEIGHTS for scale in pair))
     sides = [
         scales.Scales.of(wanted, space, each.sample.spread(scales.PILOT_ROWS), [each], MOST_FEATURES)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from manifoldstein.data.alike import recorded_alike
 from manifoldstein.data.notes import about_sample
 from manifoldstein.data.observed import Observed, Stated
 from manifoldstein.data.sample import Sample
@@ -79,16 +78,6 @@ def mid_cell(observed: Observed) -> Observed:
     return replace(
         observed, sample=observed.sample.mapped(observed.recording.centred, observed.sample.manifold)
     )
-
-
-def all_recorded_alike(samples: Sequence[Observed]) -> tuple[list[Observed], tuple[str, ...]]:
-    """Each sample with the rounding errors of the others too, and a note if any had to be changed."""
-    alike, notes = list(samples), set()
-    for i, j in combinations(range(len(alike)), 2):
-        alike[i], alike[j], changed = recorded_alike(alike[i], alike[j])
-        if changed:
-            notes.add("The samples were rounded differently, which was allowed for.")
-    return alike, tuple(notes)
 
 
 def compared_pairs(

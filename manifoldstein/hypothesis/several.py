@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from manifoldstein.data.alike import all_recorded_alike
 from manifoldstein.data.observed import Observed
 from manifoldstein.engine.partition import pooled_pilot
 from manifoldstein.hypothesis import scales
 from manifoldstein.hypothesis.finding import Finding
 from manifoldstein.hypothesis.question import with_order_checked
 from manifoldstein.hypothesis.sample_results import SamplesResult
-from manifoldstein.hypothesis.samples import all_recorded_alike, compared_pairs, dependence_of, notes_of
+from manifoldstein.hypothesis.samples import compared_pairs, dependence_of, mid_cell, notes_of
 from manifoldstein.nulls.relabelling import Relabelling, Summed
 from manifoldstein.streams import Streams
 
@@ -45,6 +46,8 @@ def _test(
 
 
 def several_samples_test(samples: list[Observed], sizes: tuple[int, ...], streams: Streams) -> SamplesResult:
-    alike, more = all_recorded_alike(samples)
-    notes = notes_of(samples) + more
+    alike, changed = all_recorded_alike(list(map(mid_cell, samples)))
+    notes = notes_of(samples)
+    if changed:
+        notes += ("The samples were rounded differently, which was allowed for.",)
     return with_order_checked(alike, lambda change: _test(list(map(change, alike)), sizes, notes, streams))

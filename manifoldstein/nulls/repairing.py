@@ -6,9 +6,10 @@ import numpy as np
 
 from manifoldstein.arrays import Array, flatten
 from manifoldstein.nulls.null import Resampled
-from manifoldstein.nulls.terms import Terms, random_multipliers
+from manifoldstein.nulls.terms import Terms, random_signs
 
 NUMBERS_A_STEP = 500_000
+LEAST_SHIFTS = 15  # fewer are repeated, which leaves their ranks as they are
 
 
 @dataclass(frozen=True)
@@ -18,15 +19,24 @@ class Repairing:
     left: Array  # (n, r): each row's features
     right: Array  # (n, s)
     orders: Array  # (1 + resamples, n), the data's first
+    name: str
 
     @classmethod
     def of(cls, left: Array, right: Array, resamples: int, rng: np.random.Generator) -> "Repairing":
         orders = np.tile(np.arange(len(left)), (1 + resamples, 1))
         rng.permuted(orders[1:], axis=1, out=orders[1:])
-        return cls(left - left.mean(axis=0), right - right.mean(axis=0), orders)
+        return cls(left - left.mean(axis=0), right - right.mean(axis=0), orders, "permutations")
+
+    @classmethod
+    def of_series(cls, left: Array, right: Array) -> "Repairing":
+        """Every cyclic shift of y, forwards and backwards, keeps the dependence within each series."""
+        rows = np.arange(len(left))
+        shifts = (rows + rows[:, None]) % len(rows)
+        orders = np.tile(np.vstack([shifts, shifts[:, ::-1]]), (1 + LEAST_SHIFTS // len(rows), 1))
+        return cls(left - left.mean(axis=0), right - right.mean(axis=0), orders, "cyclic shifts")
 
     def __str__(self) -> str:
-        return f"{len(self.orders) - 1} permutations"
+        return f"{len(self.orders) - 1} {self.name}"
 
     def resample(self, first: slice, second: slice) -> Resampled:
         """The totals of the products of these features of x with these of y."""
@@ -52,7 +62,7 @@ class ProductFlips:
         sums, mean = terms.sums.reshape(len(terms), 1 + width, -1), terms.mean.reshape(1 + width, -1)
         sums = sums[:, 1:] - mean[1:, :1] * sums[:, :1]
         sums = sums[:, :, 1:] - sums[:, :, :1] * mean[0, 1:]
-        return cls(sums, terms, random_multipliers(rng, resamples, len(terms)))
+        return cls(sums, terms, random_signs(rng, resamples, len(terms)))
 
     def __str__(self) -> str:
         return f"{len(self.signs) - 1} sign flips"

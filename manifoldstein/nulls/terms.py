@@ -66,12 +66,3 @@ def random_signs(rng: np.random.Generator, resamples: int, count: int) -> Array:
     signs = 2.0 * rng.integers(2, size=(1 + resamples, count), dtype=np.int8) - 1
     signs[0] = 1
     return signs
-
-
-def random_multipliers(rng: np.random.Generator, resamples: int, count: int) -> Array:
-    """Random signs or, if those have too few patterns, the first row of a random rotation."""
-    if 2**count > 4 * resamples:
-        return random_signs(rng, resamples, count)
-    turns = rng.standard_normal((1 + resamples, count))
-    turns[0] = 1
-    return np.asarray(turns / np.sqrt(np.mean(turns**2, axis=1, keepdims=True)))

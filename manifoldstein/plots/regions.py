@@ -75,6 +75,14 @@ def plot_regions(
         ax.plot(*project(each.centre[None]).T, "+", color=colour, markersize=8, zorder=5)
         if each.cone is not None:
             ax.plot(*unbroken(project(each.cone)).T, "--", color=colour, linewidth=1, zorder=5)
-    ax.legend(handles.values(), handles, loc="upper left", frameon=False, fontsize=8)
+    ax.legend(
+        handles.values(),
+        handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        ncols=3,
+        frameon=False,
+        fontsize=8,
+    )
     ax.set_title(title)
     return without_tex(ax)
