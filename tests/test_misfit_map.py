@@ -80,6 +80,12 @@ def test_rounded_points_are_counted_as_recorded_in_balls_no_narrower_than_a_cell
     assert region.observed == np.sum(np.cos(x - region.location) >= np.cos(region.radius))
 
 
+def test_samples_of_two_values_are_compared():
+    x, y = np.repeat([0, 1], [30, 5]), np.repeat([0, 1], [10, 30])
+    regions = ms.misfit_map(x, y, dependence="none", rng=0).regions
+    assert {(each.observed, each.excess) for each in regions} == {(30, True), (5, False)}
+
+
 def test_a_column_s_unit_does_not_matter():
     x, y = np.random.default_rng(0).normal(size=(2, 200, 2))
     x[:40] = 0.1 * x[:40] + 1

@@ -85,6 +85,8 @@ class Balls(FeatureMap):
             # A little past the last centre, which may be a row of the data, so that no row lies on a rim.
             limits.append(1.001 * np.maximum(np.partition(gaps[:used, :used], rank, axis=1)[:, rank], least))
             share /= 2
+        if len(centres) < min(count, len(pool)):  # so few distinct values that each gets a ball of its own
+            limits.append(np.maximum(np.partition(gaps, 1, axis=1)[:, 1] / 5, least))
         return cls(distance, centres, tuple(limits), blur)
 
     @property
