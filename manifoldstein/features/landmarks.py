@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from manifoldstein.arrays import Array, row_dot, spread_rows, squared_distances
+from manifoldstein.arrays import Array, flatten, row_dot, spread_rows, squared_distances
 from manifoldstein.data.rows import Rows
 from manifoldstein.engine.feature_map import FeatureMap, Runs
 from manifoldstein.engine.scoring import Scoring
@@ -72,7 +72,7 @@ class Landmarks(FeatureMap):
         size = self.places.shape[1]
         if self.scoring.degree == 0:
             return int(np.clip(2**19 // max(len(self.places), size), 64, 4096))
-        return int(np.clip(2**18 // size**2, 256, 2**14))
+        return int(np.clip(2**18 // size**2, 256 if size < 50 else 64, 2**14))
 
     @cached_property
     def _length(self) -> float:
@@ -103,10 +103,39 @@ class Landmarks(FeatureMap):
 
     def _raw(self, at: Coefficients) -> Array:
         degree, length = self.scoring.degree, self._length
+        offsets, padded = self._padded(at)
         if degree == 0:
-            return self._profiles(self._padded(at)[1], [0])[0]
-        chords = Chords(Centred(at, degree, self.origin), self.origin + length * self.places)
-        return chords.features(self.kernel, 1.0)[0]
+            return self._profiles(padded, [0])[0]
+        if (expansion := at.expansion()) is None:
+            return self._unexpanded(at, padded)
+        thin, total = self._stacked(self._thin(at, offsets, expansion), None), 0
+        for columns, values in zip(thin, self._profiles(padded, [degree - 1, degree]), strict=True):
+            own, expanded = np.split(columns, [len(columns) - len(expansion.values)])
+            images = self._images(expansion).astype(columns.dtype)
+            factors = (expanded.T @ images.reshape(len(images), -1)).reshape(len(values), -1, self.fields)
+            factors += (
+                own.T[:, None] if degree == 1 else (own[0, :, None] + own[1:].T @ self.places.T)[:, :, None]
+            )
+            total = total + flatten(factors * values[:, :, None])
+        return np.asarray(total / length**degree)
+
+    def _unexpanded(self, at: Coefficients, padded: Array) -> Array:
+        """In high dimensions P is applied to every chord."""
+        length, places = self._length, self.origin + self._length * self.places
+        if self.scoring.degree == 1:
+            return Chords(Centred(at, 1, self.origin), places).features(self.kernel, 1.0)[0]
+        _, first, second = self.kernel.profiles(
+            -2 * length**2 * (padded.T @ self._exponents).astype(float), 3
+        )
+        linear = (at.trace + row_dot(at.drift, at.position - self.origin))[
+            :, None
+        ] - length * at.drift @ self.places.T
+        return np.asarray(4 * second * at.squares(places) + 2 * first * linear)
+
+    def _images(self, expansion: Expansion) -> Array:
+        """For each of the expansion's matrices M, (rank, fields): Mz at degree 1, and zᵀMz at degree 2."""
+        images = self.places @ expansion.matrices.swapaxes(1, 2)
+        return np.asarray(images if self.scoring.degree == 1 else row_dot(images, self.places)[:, :, None])
 
     def __call__(self, rows: Rows) -> Array:
         return self.finish(self._raw(rows.once(self.scoring)))
@@ -159,13 +188,12 @@ class Landmarks(FeatureMap):
                 for columns, values in zip(thin, profiles, strict=True):
                     totals[run] += columns[:, a:b] @ values[a - start : b - start]
         own, expanded = np.split(totals, [len(thin[0]) - len(expansion.values)], axis=1)
-        images = (expansion.matrices @ self.places.T).transpose(2, 0, 1)  # (rank, E, fields)
+        result = expanded.transpose(2, 0, 1) @ self._images(expansion).swapaxes(0, 1)  # (rank, runs, fields)
         if degree == 1:
-            result = own.transpose(2, 0, 1) + expanded.transpose(2, 0, 1) @ images
-            return np.asarray(result.swapaxes(0, 1).reshape(len(runs), -1) / self._length)
-        result = own[:, 0] + np.einsum("bdj,jd->bj", own[:, 1:], self.places)
-        result += np.einsum("bej,je->bj", expanded, row_dot(images, self.places[:, None]))
-        return np.asarray(result / self._length**2)
+            result += own.transpose(2, 0, 1)
+        else:
+            result[:, :, 0] += own[:, 0].T + np.einsum("bdj,jd->jb", own[:, 1:], self.places)
+        return flatten(result.swapaxes(0, 1)) / self._length**degree
 
     def losses(self, rows: Rows) -> Array:
         """h(x, x) - |features|² at each row."""

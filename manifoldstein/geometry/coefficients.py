@@ -83,6 +83,11 @@ class Coefficients(ABC):
     def apply_transposed(self, vectors: Array) -> Array:
         return self.apply(vectors)
 
+    def squares(self, places: Array) -> Array:
+        """uᵀPu, (n, J), for the chords u from each of J places in the embedding."""
+        chords = self.position - places[:, None]
+        return row_dot(chords, self.apply(chords)).T
+
     def expansion(self) -> Expansion | None:
         """None if it would take too many matrices."""
         return None
@@ -265,6 +270,14 @@ class Orthonormal(Coefficients):
     def apply(self, vectors: Array) -> Array:
         frames = self.columns.transpose(1, 2, 0)
         return frame_tangent(frames, vectors.reshape(-1, *frames.shape)).reshape(vectors.shape)
+
+    def squares(self, places: Array) -> Array:
+        k, n, d = self.columns.shape
+        others = places.reshape(-1, d, k).transpose(1, 2, 0).reshape(d, -1)
+        inner = (self.columns.reshape(-1, d) @ others).reshape(k, n, k, -1)  # XᵀZ
+        # |u|² - |I - sym(XᵀZ)|², where |u|² = k + |Z|² - 2·tr XᵀZ.
+        symmetric = np.einsum("anbj,anbj->nj", inner, inner) + np.einsum("anbj,bnaj->nj", inner, inner)
+        return np.asarray(row_dot(places, places) - symmetric / 2)
 
     def expansion(self) -> Expansion | None:
         return quadratic_expansion(frame_tangent, self.columns.transpose(1, 2, 0))

@@ -58,10 +58,12 @@ def _with_side_check(finding: Finding, side: Finding, share: float) -> Finding:
 class DefaultTest:
     table_for: Callable[[Calibration], Sequence[Entry]]
     operator: SteinOperator  # of the table's Stein components
-    side_checks: bool
+    complete: bool  # whether this is the full default, and not the test of one operator
 
     def _round(self, question: Question, effort: int, rng: np.random.Generator) -> tuple[Finding, Probes]:
         draws = effort * _usual_draws(question)
+        if not self.complete:  # one operator's kernels are dear, and their mean is known or found below
+            draws = min(draws, max(5 * len(question.x.sample), 2000))
         if question.need_for_draws(self.operator.degree):
             draws = question.draws_for_mean(draws)
         resamples = effort * (constants.RESAMPLES + 1) - 1
@@ -73,13 +75,18 @@ class DefaultTest:
         finding, probes = self._round(question, 1, streams("components"))
         model, (low, high) = question.other, constants.NEAR_THRESHOLD
         cheap = not isinstance(model, Model) or (model.has_sampler and not holds_users_code(model))
-        if cheap and low < finding.pvalue < high and len(question.x.sample) <= constants.PRECISE_ROWS:
+        if (
+            cheap
+            and self.complete
+            and low < finding.pvalue < high
+            and len(question.x.sample) <= constants.PRECISE_ROWS
+        ):
             finding, probes = self._round(question, constants.MORE_EFFORT, streams("components again"))
         if isinstance(model, Model):
             finding = replace(finding, notes=tuple(model.unchecked(has_draws=probes.calibration.draws > 0)))
             if not probes.calibration.draws:
                 return finding, probes
-        if not self.side_checks:
+        if not self.complete:
             return finding, probes
         if probe := pairs_probe(question, probes.flat.space, streams("pairs")):
             finding = _with_side_check(

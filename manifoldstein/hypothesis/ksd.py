@@ -198,7 +198,7 @@ def default_ksd_test(question: Question, operator: SteinOperator | None, streams
         return table + components.STEIN if few_draws else table
 
     def test(question: Question) -> KernelResult:
-        finding, probes = DefaultTest(table_for, stein, side_checks=operator is None)(question, streams)
+        finding, probes = DefaultTest(table_for, stein, complete=operator is None)(question, streams)
         if len(sample) > ALWAYS_EXACT and (own := probes.at_median(stein=True)):
             return _result(question, finding, own[0], stein, own[1])
         kernel = default_kernel(sample.manifold, sample.pilot, stein)
