@@ -7,7 +7,8 @@ Each group names the study, in scripts/studies, that shows its effect.
 RESAMPLES = 1999
 PRECISE_ROWS = 400  # up to this many rows, enough is spent that the seed hardly matters
 DRAWS_A_ROW = 500, 50  # up to PRECISE_ROWS, and beyond
-DRAWS = 20_000, 150_000  # the least and the most, from a built-in model in few dimensions
+DRAWS = 20_000, 150_000  # the most that come from Markov chains, and that are spent on steadiness
+MOST_MATCHED_ROWS = 150_000  # up to this many rows, the draws outnumber them
 USERS_DRAWS = 12_000  # where a user's own function is evaluated at each
 CHAIN_DRAWS = 6000  # where they come from Markov chains
 NEAR_THRESHOLD = 0.02, 0.15  # p-values in this range are simulated again, with more effort
@@ -16,7 +17,8 @@ PILOT_ROWS = 16_000  # on which bandwidths, landmarks and covariances are found
 PILOT_NUMBERS = 500_000  # of one feature map, for its covariance
 
 # The nulls (level.py).
-MOST_BLOCKS = 300
+MOST_BLOCKS = 300  # up to PRECISE_ROWS
+USUAL_BLOCKS = 200
 MONTE_CARLO_ROWS = 4000
 PLAIN_MONTE_CARLO_ROWS = 1000, 99, 1000  # with one kernel, by order
 SLOTS = 10, 32

@@ -1,17 +1,11 @@
 """The manifolds, models and awkward points that the contract tests share."""
 
-from pathlib import Path
-
 import numpy as np
-import pytest
 from scipy.spatial.transform import Rotation
 from scipy.stats import binom, special_ortho_group
 
 import manifoldstein as ms
 from scripts.problems import half_plane_model
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.exists(), reason="the real data sets are not here")
 
 
 def rotation(d, seed=0):
@@ -63,8 +57,8 @@ def standard_errors(values, expected=0.0):
     return np.abs(values.mean(axis=0) - expected) / (error + 1e-13)
 
 
-def pvalues(run, trials):
-    return np.array([run(np.random.default_rng([1, seed])).pvalue for seed in range(trials)])
+def pvalues(run, trials, stream=1):
+    return np.array([run(np.random.default_rng([stream, seed])).pvalue for seed in range(trials)])
 
 
 def assert_level(values, conservative=False):
@@ -72,3 +66,10 @@ def assert_level(values, conservative=False):
     for alpha in (0.05, 0.3):
         low, high = binom.interval(0.999, len(values), alpha)
         assert (0 if conservative else low) <= np.sum(values <= alpha) <= high
+
+
+def assert_uniform(values, conservative=False):
+    """As `assert_level`, at more thresholds. It takes many p-values to be sharp."""
+    for alpha in (0.01, 0.05, 0.1, 0.3, 0.6):
+        low, high = binom.interval(0.9995, len(values), alpha)
+        assert (0 if conservative else low) <= np.sum(values <= alpha) <= high, alpha

@@ -10,7 +10,7 @@ from scipy import stats
 import manifoldstein as ms
 from benchmarks.timing import textbook_test
 from scripts import problems
-from tests.cases import NAMES, all_models, assert_level, pvalues
+from tests.cases import NAMES, all_models, assert_level, assert_uniform, pvalues
 
 SPHERE, MISFITS = problems.misfit_panels()["S²"]
 KERNEL = ms.GaussianKernel(0.8)
@@ -112,19 +112,24 @@ LEVEL_CASES = {
 }
 
 
-@pytest.mark.parametrize("case", LEVEL_CASES)
-def test_level(case):
-    n, model, options = LEVEL_CASES[case]
-    assert_level(pvalues(lambda rng: ms.ksd_test(SPHERE.sample(n, rng), model, rng=rng, **options), 120))
+def test_level():
+    """Each case by itself, and all together, which notices a level of 7.5%."""
 
+    def case(n, model, options):
+        return lambda rng: ms.ksd_test(SPHERE.sample(n, rng), model, rng=rng, **options)
 
-@pytest.mark.parametrize("n", [40, 1100])
-def test_level_after_a_fit_to_other_data(n):
-    def run(rng):
-        model = ms.VonMisesFisher.fit(SPHERE.sample(n, rng))
-        return ms.ksd_test(SPHERE.sample(n, rng), model, kernel=KERNEL, rng=rng)
+    def after_a_fit_to_other_data(n):
+        def run(rng):
+            model = ms.VonMisesFisher.fit(SPHERE.sample(n, rng))
+            return ms.ksd_test(SPHERE.sample(n, rng), model, kernel=KERNEL, rng=rng)
 
-    assert_level(pvalues(run, 120))
+        return run
+
+    runs = [case(*each) for each in LEVEL_CASES.values()] + list(map(after_a_fit_to_other_data, (40, 1100)))
+    values = [pvalues(run, 120, stream) for stream, run in enumerate(runs, 1)]
+    for own in values:
+        assert_level(own)
+    assert_uniform(np.concatenate(values))
 
 
 def test_level_of_a_user_s_family_with_weights_that_the_score_cannot_see():

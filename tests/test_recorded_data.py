@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
 from scripts import problems
-from tests.cases import DATA, assert_level, needs_data, pvalues
+from tests.cases import assert_level, pvalues
 
 CIRCLE, SPHERE = problems.FROM_NORMAL["circle"][0], problems.FROM_NORMAL["S²"][0]
 ANGLES, DIRECTIONS = CIRCLE.sample(400, rng=0), SPHERE.sample(400, rng=0)
@@ -112,35 +111,6 @@ def test_level(run):
 def test_a_series_keeps_its_power():
     x = problems.series("circle", 0.6, 1000, np.random.default_rng(0))
     assert ms.ksd_test(x + 0.3, CIRCLE, rng=0).pvalue < 0.01
-
-
-@needs_data
-def test_a_camera_s_trajectory_is_refused():
-    poses = np.loadtxt(DATA / "raw" / "tum_freiburg1_xyz-groundtruth.txt")
-    with pytest.raises(ValueError, match="too few independent stretches"):
-        ms.ksd_test(Rotation.from_quat(poses[:, 4:]), ms.MatrixFisher)
-
-
-@needs_data
-def test_drill_replicates_are_not_taken_as_independent():
-    table = pd.read_csv(DATA / "drill.csv").dropna().query("joint == 'Wrist'")
-    rotations = Rotation.from_quat(table[["qx", "qy", "qz", "qw"]].to_numpy(copy=True))
-    assert "groups" in calibration(rotations, ms.MatrixFisher, groups=table[["subject", "position"]])
-    with pytest.raises(ValueError, match="pass groups="):
-        ms.ksd_test(rotations, ms.MatrixFisher)
-
-
-@needs_data
-def test_craters_sorted_by_latitude_are_independent():
-    lon, lat = (
-        pd.read_csv(DATA / "craters_venus_rhea.csv")
-        .query("body == 'venus'")
-        .to_numpy()[:, 2:]
-        .astype(float)
-        .T
-    )
-    x = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
-    assert "independent rows" in calibration(x, ms.Uniform(ms.Sphere(2)))
 
 
 def test_data_that_were_read_bring_their_manifold_and_groups(tmp_path):

@@ -68,7 +68,10 @@ class Dependence:
         if self.labels is not None:
             dealt = (rng.permutation(self.labels.max() + 1) % constants.MOST_BLOCKS).astype(np.int16)
             return Blocks(np.bincount(dealt[self.labels]), dealt[self.labels])
-        sizes = even_sizes(len(sample), min(len(sample), constants.MOST_BLOCKS))
+        n = len(sample)
+        sizes = even_sizes(
+            n, min(n, constants.MOST_BLOCKS) if n <= constants.PRECISE_ROWS else constants.USUAL_BLOCKS
+        )
         # Stretches of a large sample are quicker to sum, and allow for any dependence that is short.
         in_order = self.kind == "series" or (self.plain_order and sample.pieces)
         return Blocks(sizes, seed=None if in_order else int(rng.integers(2**62)))

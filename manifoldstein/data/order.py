@@ -8,12 +8,12 @@ from scipy.fft import dct
 from scipy.special import betainc
 
 from manifoldstein import constants
-from manifoldstein.arrays import Array, flatten, spread_rows
+from manifoldstein.arrays import Array, flatten, spread_rows, whitener
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.units import free_columns
 
 LEADING = 8
-MOST_STEPS = 8192  # longer sequences are summed over short runs
+MOST_STEPS = 4096  # longer sequences are summed over short runs
 
 
 def leading_features(sample: Sample, partner: Sample | None = None) -> Array:
@@ -114,8 +114,9 @@ def is_stacked(features: Array, most: int) -> bool:
         parts = [part - part.mean(axis=0) for part in np.split(features, seams[1:-1])]
         if gain < constants.CLEAR_SEAM * np.mean(np.concatenate(parts) ** 2):
             break
-        # Sources may differ in spread too.
+        # Sources may differ in spread too, and the features are correlated within them.
         within = np.concatenate([part / (part.std(axis=0) + 1e-9) for part in parts])
+        within = within @ whitener(within, 1e-6)
         if independence_pvalues(within)[0] > constants.SUSPECTED:
             return True
     return False

@@ -26,16 +26,13 @@ def _usual_draws(question: Question) -> int:
         return 0
     if not model.has_sampler:
         return max(constants.CHAIN_DRAWS, min(3 * n, constants.DRAWS[0]))
+    # The model's mean should be known better than the data's. Past that, Stein components take over.
+    for_mean = 5 * n // 2 if n <= constants.MOST_MATCHED_ROWS else constants.DRAWS[1]
     if holds_users_code(model):
-        return max(constants.USERS_DRAWS, min(3 * n, constants.DRAWS[1]))
+        return max(constants.USERS_DRAWS, for_mean)
     size = question.manifold.embed(question.x.sample.pilot[:1]).size
-    draws = float(
-        np.clip(
-            n * constants.DRAWS_A_ROW[n > constants.PRECISE_ROWS] + constants.PILOT_ROWS, *constants.DRAWS
-        )
-    )
-    draws *= min(1.0, 9 / size)
-    return int(max(draws, constants.CHAIN_DRAWS, min(3 * n, constants.DRAWS[0])))
+    for_seed = n * constants.DRAWS_A_ROW[n > constants.PRECISE_ROWS] + constants.PILOT_ROWS
+    return int(max(min(for_seed, constants.DRAWS[1]) * min(1, 9 / size), constants.CHAIN_DRAWS, for_mean))
 
 
 def _with_side_check(finding: Finding, side: Finding, share: float) -> Finding:

@@ -88,6 +88,8 @@ class Distances:
         sample = questions[0].x.sample
         space = rescaled(sample.manifold, column_scales(sample.manifold, sample.pilot))
         kernel, few = _ladder(space, questions[0]), questions[0].x.thinned(MOST_ROWS)
+        if few.dependence.too_short:  # such rows say nothing of a law, so the models are ranked by the rows
+            few = replace(few, dependence=Dependence())
         others = [question.other for question in questions]
         generated = [other.sample for other in others if isinstance(other, Observed)]
         few = _in_blocks_for(few, min(map(len, generated), default=MOST_ROWS))

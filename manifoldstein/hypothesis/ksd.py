@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from manifoldstein import constants
 from manifoldstein.arrays import Seed
 from manifoldstein.data.observed import Stated
@@ -23,7 +25,7 @@ from manifoldstein.hypothesis.discrepancy import (
     kernel_source,
 )
 from manifoldstein.hypothesis.finding import Finding, Probe
-from manifoldstein.hypothesis.probes import LANDMARKS
+from manifoldstein.hypothesis.probes import LANDMARKS, MOST_STEIN_FEATURES
 from manifoldstein.hypothesis.question import Question, about_model
 from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.hypothesis.row_result import RowResult
@@ -143,7 +145,7 @@ def one_kernel(
     degree, n, model = operator.degree, len(question.x.sample), question.other
     # Sign flips need more rows at the other orders, whose features are more skewed.
     few = question.x.is_plain and n <= constants.PLAIN_MONTE_CARLO_ROWS[degree]
-    draws = min(24 * n, max(5 * n, 2000)) if few else 0
+    draws = min(24 * n, max(5 * n, 900)) if few else 0
     if not few and (question.x.rounded or question.need_for_draws(degree)):
         draws = question.draws_for_mean(2000)
     calibration = question.calibrate(draws, degree, constants.RESAMPLES // 2, streams("one kernel"))
@@ -202,8 +204,12 @@ def default_ksd_test(question: Question, operator: SteinOperator | None, streams
         if len(sample) > ALWAYS_EXACT and (own := probes.at_median(stein=True)):
             return _result(question, finding, own[0], stein, own[1])
         kernel = default_kernel(sample.manifold, sample.pilot, stein)
-        limits = (MOST_EXACT,) if len(sample) <= ALWAYS_EXACT else (0, 2 * LANDMARKS)
-        value = discrepancy(sample, Scoring.of(model, stein, kernel), kernel, streams, *limits)
+        scoring = Scoring.of(model, stein, kernel)
+        # The p-value does not use this statistic, so a large sample gets no more than a few landmarks.
+        most = int(np.clip(MOST_STEIN_FEATURES // scoring.fields(sample.rows), 4, 2 * LANDMARKS))
+        value = discrepancy(
+            sample, scoring, kernel, streams, *([MOST_EXACT] if len(sample) <= ALWAYS_EXACT else [0, most])
+        )
         return _result(question, finding, kernel, stein, value)
 
     return question.answered(test)

@@ -16,7 +16,7 @@ from manifoldstein.nulls.null import Null, Resampled
 
 def _like(pattern: Array, total: int) -> Array:
     """Sizes that repeat the pattern, and then one block for the rest, which counts in the mean."""
-    sizes = np.resize(pattern, max(2 * constants.MOST_BLOCKS, len(pattern)))
+    sizes = np.resize(pattern, max(constants.MOST_BLOCKS, len(pattern)))
     sizes = sizes[np.cumsum(sizes) <= total]
     return sizes if sizes.sum() == total else np.r_[sizes, total - sizes.sum()]
 
