@@ -69,7 +69,12 @@ def test_counts_give_the_result_of_the_rows_written_out():
 
 def test_weights_are_used_and_too_uneven_ones_refused():
     x = ms.Uniform(ms.Circle()).sample(600, rng=0)
-    assert ms.ksd_test(x, CIRCLE, weights=np.exp(CIRCLE.log_density(x)), rng=0).pvalue > 0.01
+
+    def run(rng):
+        x = ms.Uniform(ms.Circle()).sample(200, rng)
+        return ms.ksd_test(x, CIRCLE, weights=np.exp(CIRCLE.log_density(x)), rng=rng)
+
+    assert_level(pvalues(run, 20))
     assert ms.ksd_test(x, CIRCLE, weights=np.exp(CIRCLE.log_density(x + 0.5)), rng=0).pvalue < 0.01
     with pytest.raises(ValueError, match=r"effective size of 1\.\d"):
         ms.ksd_test(x, CIRCLE, weights=np.r_[1e4, np.ones(599)])

@@ -30,10 +30,11 @@ def _own_part(x: Observed, y: Observed) -> Recording | None:
     others = theirs.columns if isinstance(theirs, Grid) and same_form else ()
     columns = list(own.columns)
     for index, steps in enumerate(columns):
-        same_step = index < len(others) and abs(others[index].size - steps.size) < 0.1 * steps.size
+        their_size = others[index].size if index < len(others) else 0
+        same_step = abs(their_size - steps.size) < 0.1 * steps.size
         a, b = here[index], there[index]
         same_values = min(np.isin(a, b).mean(), np.isin(b, a).mean()) > 0.8
-        if not steps.size or same_step or same_values or _on_lattice(b, steps):
+        if not steps.size or same_step or same_values or (not their_size and _on_lattice(b, steps)):
             columns[index] = Steps()
     return replace(own, columns=tuple(columns)) if any(steps.size for steps in columns) else None
 
