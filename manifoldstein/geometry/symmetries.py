@@ -19,6 +19,7 @@ from manifoldstein.geometry.torus import Torus, wrap
 
 KINDS = ("rotational", "reflective", "antipodal")
 TURNS = 11  # stand in for all turns about an axis. No crystal or likely pattern has this order
+TWISTS = 16
 SEARCHED_AXES, SEARCHED_ANGLES = 120, 24  # over a hemisphere, and over half a turn
 
 
@@ -42,6 +43,10 @@ class Symmetry(ABC):
 
     def moved(self, step: Array) -> Self:
         """The symmetry whose axis that motion has carried along."""
+        return self
+
+    def varied(self, rng: np.random.Generator) -> Self:
+        """For independent rows, which need not all have the same group."""
         return self
 
 
@@ -94,6 +99,7 @@ class AboutAxis(Symmetry):
     frame: Array
     generator: Array
     order: int
+    twists: Array | None = None  # turns of the frame about the axis, which the rows take in rotation
 
     @classmethod
     def of(cls, kind: str, axis: Array, rng: np.random.Generator) -> "AboutAxis":
@@ -118,13 +124,25 @@ class AboutAxis(Symmetry):
 
     @cached_property
     def _matrices(self) -> list[Array]:
-        matrices, first = [np.eye(len(self.frame))], self.frame @ self.generator @ self.frame.T
-        for _ in range(self.order - 1):
-            matrices.append(first @ matrices[-1])
-        return matrices
+        """For each map, its matrix in each of the frames."""
+        frames = self.frame[None] if self.twists is None else self.frame @ self.twists
+        first = frames @ self.generator @ frames.swapaxes(1, 2)
+        return [np.linalg.matrix_power(first, index) for index in range(self.order)]
 
     def copy(self, points: Array, index: int) -> Array:
-        return _times(self._matrices[index], points) if index else points
+        if index == 0:
+            return points
+        matrices, copies = self._matrices[index], np.empty(points.shape)
+        for start, matrix in enumerate(matrices):
+            copies[start :: len(matrices)] = _times(matrix, points[start :: len(matrices)])
+        return copies
+
+    def varied(self, rng: np.random.Generator) -> Self:
+        # Above three dimensions the powers of one turn leave some ovals as they are.
+        if self.order == 2 or self.freedom < 3:
+            return self
+        turns = SpecialOrthogonal(self.freedom).random_uniform(TWISTS, rng)
+        return replace(self, twists=np.array([block_diag(1.0, turn) for turn in turns]))
 
     def _motion(self, step: Array) -> Array:
         half, identity = np.outer(self.frame[:, 1:] @ step, self.axis) / 2, np.eye(len(self.frame))

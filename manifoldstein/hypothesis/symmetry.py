@@ -59,6 +59,8 @@ def _telling(moments: Moments, slopes: Array | None, order: int) -> Moments | No
 def _test(observed: Observed, symmetry: Symmetry, facts: dict[str, Any], streams: Streams) -> SymmetryResult:
     sample, manifold, rng = observed.sample, observed.sample.manifold, streams("symmetry")
     limit_work(len(sample), symmetry.order * scales.LANDMARKS // 4, "The test", "Test a part, as x[::10].")
+    if observed.dependence.kind == "independent":
+        symmetry = symmetry.varied(rng)
     if observed.rounded:
         sample = sample.mapped(partial(_evenly_rounded, observed.rounded, symmetry), manifold)
     few = sample.rows.take(spread_rows(len(sample.pilot), scales.PILOT_ROWS))

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 import manifoldstein as ms
 from scripts.study import main
 
-SIZES, TRIALS, POWER_TRIALS = (20, 200), 1000, 300
+SIZES, TRIALS, FEWER_TRIALS = (20, 200), 1000, 300
 CIRCLE, SPHERE, AXES, ROTATIONS = ms.Circle(), ms.Sphere(2), ms.Projective(2), ms.SpecialOrthogonal(3)
 LINE, POLE, EAST = ms.Euclidean(1), np.array([0.0, 0, 1]), np.array([1.0, 0, 0])
 KENT = ms.Kent(POLE, 30, 10, EAST)
@@ -108,12 +108,13 @@ def confidence_coverage(study):
 # Level.
 
 
-def _levels(study, problems):
+def _levels(study, main_problems, others):
     rows = []
-    for name, trial in problems.items():
-        rates = [study.power(f"{name} {n}", partial(trial, n), TRIALS) for n in SIZES]
-        rows.append([name, *(f"{rate:.3f}" for rate in rates)])
-    return ["data", *(f"n = {n}" for n in SIZES)], rows
+    for problems, trials in [(main_problems, TRIALS), (others, FEWER_TRIALS)]:
+        for name, trial in problems.items():
+            rates = [study.power(f"{name} {n}", partial(trial, n), trials) for n in SIZES]
+            rows.append([name, f"{trials:,}", *(f"{rate:.3f}" for rate in rates)])
+    return ["data", "trials", *(f"n = {n}" for n in SIZES)], rows
 
 
 def _samples(test, manifold, *models, **options):
@@ -123,7 +124,7 @@ def _samples(test, manifold, *models, **options):
     return trial
 
 
-def _grouped_samples(test, count):
+def grouped_samples(test, count):
     def trial(n, rng):
         samples, groups = zip(*(grouped_directions(n, rng) for _ in range(count)), strict=True)
         return test(*samples, manifold=SPHERE, groups=groups, rng=rng).pvalue
@@ -131,7 +132,7 @@ def _grouped_samples(test, count):
     return trial
 
 
-def _unequal_sizes(n, rng):
+def unequal_sizes(n, rng):
     return ms.mean_test(
         fisher(10).sample(n, rng), fisher(40).sample(3 * n, rng), manifold=SPHERE, rng=rng
     ).pvalue
@@ -144,24 +145,26 @@ def mean_level(study):
         {
             "a stated mean, Kent": of(SPHERE, KENT, mean=POLE),
             "Fisher, κ = 10 and 40": of(SPHERE, fisher(10), fisher(40)),
-            "the same, with 3n rows at κ = 40": _unequal_sizes,
+        },
+        {
+            "the same, with 3n rows at κ = 40": unequal_sizes,
             "three samples of angles, κ = 1.5, 3 and 6": of(
                 CIRCLE, *(ms.VonMises(1, k) for k in (1.5, 3, 6))
             ),
             "axes, Watson and Bingham": of(AXES, ms.Watson(POLE, 20), ms.Bingham(np.diag([-12.0, -5, 0]))),
             "rotations, F and 4F": of(ROTATIONS, matrix, ms.MatrixFisher(4 * matrix.F)),
-            "directions in groups": _grouped_samples(ms.mean_test, 2),
+            "directions in groups": grouped_samples(ms.mean_test, 2),
         },
     )
 
 
 def samples_level(study):
     return _levels(
-        study, {"three samples of angles": _samples(ms.mmd_test, CIRCLE, *[ms.VonMises(0, 2)] * 3)}
+        study, {"three samples of angles": _samples(ms.mmd_test, CIRCLE, *[ms.VonMises(0, 2)] * 3)}, {}
     )
 
 
-def _symmetric(kind, manifold, model, axis=None):
+def symmetric(kind, manifold, model, axis=None):
     def trial(n, rng):
         return ms.symmetry_test(model.sample(n, rng), kind, manifold=manifold, axis=axis, rng=rng).pvalue
 
@@ -172,39 +175,41 @@ def symmetry_level(study):
     return _levels(
         study,
         {
-            "antipodal, Bingham": _symmetric(
+            "antipodal, Bingham": symmetric(
                 "antipodal", SPHERE, ms.FisherBingham(POLE, 0, np.diag([-6, -2, 0]))
             ),
-            "reflective, given axis, von Mises": _symmetric("reflective", CIRCLE, ms.VonMises(1, 2), 1),
-            "reflective, estimated axis, von Mises": _symmetric("reflective", CIRCLE, ms.VonMises(1, 2)),
-            "reflective, estimated axis, wrapped Cauchy": _symmetric(
+            "reflective, estimated axis, von Mises": symmetric("reflective", CIRCLE, ms.VonMises(1, 2)),
+            "rotational, estimated axis, Fisher": symmetric("rotational", SPHERE, fisher(10)),
+        },
+        {
+            "reflective, given axis, von Mises": symmetric("reflective", CIRCLE, ms.VonMises(1, 2), 1),
+            "reflective, estimated axis, wrapped Cauchy": symmetric(
                 "reflective", CIRCLE, ms.WrappedCauchy(1, 0.7)
             ),
-            "rotational, given axis, Fisher": _symmetric("rotational", SPHERE, fisher(10), POLE),
-            "rotational, estimated axis, Fisher": _symmetric("rotational", SPHERE, fisher(10)),
-            "rotational, estimated axis, a girdle of axes": _symmetric(
+            "rotational, given axis, Fisher": symmetric("rotational", SPHERE, fisher(10), POLE),
+            "rotational, estimated axis, a girdle of axes": symmetric(
                 "rotational", AXES, ms.Watson(POLE, -10)
             ),
         },
     )
 
 
-def _angle_and_direction(n, rng):
+def angle_and_direction(n, rng):
     x, y = rng.vonmises(0, 2, n), fisher(5).sample(n, rng)
     return ms.independence_test(x, y, manifolds=(CIRCLE, SPHERE), rng=rng).pvalue
 
 
-def _rotation_and_number(n, rng):
+def rotation_and_number(n, rng):
     x, y = Rotation.random(n, rng), rng.standard_t(2, n)
     return ms.independence_test(x, y, rng=rng).pvalue
 
 
-def _grouped_angles(n, rng):
+def grouped_angles(n, rng):
     offsets, labels = in_groups(n, rng)
     return ms.independence_test(*offsets.T, manifolds=(CIRCLE, CIRCLE), groups=labels, rng=rng).pvalue
 
 
-def _two_series(n, rng):
+def two_series(n, rng):
     try:
         return ms.independence_test(*in_series(n, rng).T, manifolds=(CIRCLE, CIRCLE), rng=rng).pvalue
     except ms.TooFewStretches:
@@ -214,11 +219,11 @@ def _two_series(n, rng):
 def independence_level(study):
     return _levels(
         study,
+        {"an angle and a direction": angle_and_direction},
         {
-            "an angle and a direction": _angle_and_direction,
-            "a rotation and a heavy-tailed number": _rotation_and_number,
-            "two angles, in groups": _grouped_angles,
-            "two series of angles, with a lag-1 correlation of 0.6": _two_series,
+            "a rotation and a heavy-tailed number": rotation_and_number,
+            "two angles, in groups": grouped_angles,
+            "two series of angles, with a lag-1 correlation of 0.6": two_series,
         },
     )
 
@@ -308,7 +313,7 @@ def _all_independence_tests(space, draw, rng):
 
 def independence_power(study):
     rates = {
-        name: study.power(name, partial(_all_independence_tests, *link), POWER_TRIALS)
+        name: study.power(name, partial(_all_independence_tests, *link), FEWER_TRIALS)
         for name, link in LINKS.items()
     }
     own = list(rates.values())
