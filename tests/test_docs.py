@@ -34,6 +34,10 @@ CLAIMS = {
     "tutorials/own_density.md": "max(circular.pvalue, wrong) < 0.01"
     " and min(true.pvalue, fitted.pvalue, right) > 0.05",
     "tutorials/own_operator.md": "max(result.pvalue, crowded) < 0.05 < even and efficiency.value < 1",
+    "docs/confidence.md": "result['mu'].semi_axes[0] > 2 * result['mu'].semi_axes[1] and edge.shape[1] == 3",
+    "docs/means.md": "result.reversal_class == 'B' and [p.pvalue < 0.01 for p in several.pairs] == [0, 1, 1]",
+    "docs/symmetry.md": "result.pvalue < 0.01 and result.axis[2] > 0.99",
+    "docs/independence.md": "result.pvalue < 0.01",
     "docs/rows.md": "result.kind == 'spread' and 'hour' in result.diagnosis",
     "docs/frameworks.md": "result.pvalue > 0.01 and ranking.rows[0].name == 'generated'",
     "tutorials/wind_regression.md": "result.kind == 'shape' and ranking.rows[0].name == 'regression'",
