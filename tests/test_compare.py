@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import manifoldstein as ms
-from scripts.families import mixtures
+from scripts.studies.families import mixtures
 from tests.cases import assert_level, pvalues, standard_errors
 
 

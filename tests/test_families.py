@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
 import manifoldstein as ms
-from scripts.families import TURN, cases, members, mixtures
 from scripts.problems import NORTH
+from scripts.studies.families import TURN, cases, members, mixtures
 from tests.cases import assert_level, pvalues, standard_errors
 
 SMALL = [name for name, model in members(1).items() if model.manifold.compact and model.manifold.dim <= 2]

@@ -15,9 +15,9 @@ from manifoldstein.models.cubature import Cubature
 from manifoldstein.models.estimation import Estimation, log_likelihood
 from manifoldstein.models.family import as_family
 from manifoldstein.models.volumes import log_reference, log_volume
-from scripts.families import TURN, members
 from scripts.problems import NORTH
 from scripts.studies import mixtures
+from scripts.studies.families import TURN, members
 
 HALF_LINE = ms.Region.box(0, np.inf)
 ML, SM = "maximum likelihood", "score matching"

@@ -7,8 +7,8 @@ from scipy import stats
 
 import manifoldstein as ms
 from manifoldstein.models.family import as_family
-from scripts.families import TURN, cases
 from scripts.problems import NORTH
+from scripts.studies.families import TURN, cases
 
 CAP = ms.Region.cap(NORTH, 1.2)
 CASES = cases() | {

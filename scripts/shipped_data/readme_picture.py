@@ -1,4 +1,4 @@
-"""Draws docs/wind.png: python -m scripts.draw_readme_picture"""
+"""Draws docs/wind.png: python -m scripts.shipped_data.readme_picture"""
 
 import pandas as pd
 
