@@ -11,10 +11,11 @@ from manifoldstein.cli.covariates import Covariate, with_covariates
 from manifoldstein.cli.inputs import findings_of, misfit, parts_of, progress_bar, read_one, stated
 from manifoldstein.cli.specs import Candidate, Spec, candidate_for
 from manifoldstein.data.sample import Sample
+from manifoldstein.hypothesis.confidence import estimation_of
 from manifoldstein.hypothesis.ranking import Ranked
 from manifoldstein.io.data import Data
-from manifoldstein.models.base_family import MAXIMUM_LIKELIHOOD
-from manifoldstein.models.estimation import Estimation, log_likelihood
+from manifoldstein.models.estimation import log_likelihood
+from manifoldstein.models.family import as_family
 from manifoldstein.report.estimates import Estimate, Law
 from manifoldstein.report.finding import Finding, Study
 from manifoldstein.report.fits import Fit
@@ -25,9 +26,7 @@ from manifoldstein.report.words import error_text
 def _estimate(data: Data, row: Ranked, candidate: Any) -> Estimate:
     if isinstance(candidate, ms.Model):
         return Estimate()
-    if isinstance(candidate, ms.Regression):
-        return Estimate(Estimation(MAXIMUM_LIKELIHOOD, row.model.coefficients.size, False))
-    estimation = Estimation.of(row.model)
+    estimation = estimation_of(as_family(candidate), row.model)
     if not estimation.constant_known:
         return Estimate(estimation)
     return Estimate(estimation, log_likelihood(row.model, Sample.of(data, data.manifold)))

@@ -163,7 +163,7 @@ def _view(manifold: Manifold, points: Array) -> View | None:
     return View(Projective(2), points.swapaxes(1, 2).reshape(-1, 3)) if is_rotations(manifold) else None
 
 
-def _estimation(family: ModelFamily, model: Model) -> Estimation:
+def estimation_of(family: ModelFamily, model: Model) -> Estimation:
     if isinstance(family, RowFamily):  # its members have no one density
         return Estimation(
             family.estimator(model), sum(each.size for each in values_of(model).values()), False
@@ -243,7 +243,7 @@ def confidence(
     if recording := observed.recording:
         observed, sample = mid_cell(observed), sample.mapped(recording.centred, sample.manifold)
     model = model_for(sample, family)
-    estimation = _estimation(family, model)
+    estimation = estimation_of(family, model)
     size = estimation.free_parameters
     if size > MOST_PARAMETERS:
         raise ValueError(

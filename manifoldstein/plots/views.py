@@ -10,6 +10,7 @@ from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.orientations import Orientations
 from manifoldstein.geometry.product import Product
 from manifoldstein.geometry.projective import Projective
+from manifoldstein.geometry.region import Region
 from manifoldstein.geometry.sphere import Sphere
 from manifoldstein.geometry.stiefel import OrthonormalMatrices, SpecialOrthogonal
 from manifoldstein.geometry.torus import Circle, Torus, wrap
@@ -62,8 +63,11 @@ def views_of(manifold: Manifold, points: Array, names: tuple[str, ...] | None = 
     if isinstance(manifold, Orientations):
         return _pole_figures(manifold, points)
     if isinstance(manifold, Product):
-        parts = zip(manifold.factors, manifold.unpack(points), strict=True)
-        nested = [views_of(factor, factor.pack(part)) for factor, part in parts]
+        nested, start = [], 0
+        for factor, part in manifold.parts(points):
+            own = names and names[start : start + part[0].size]
+            nested.append(views_of(factor.base if isinstance(factor, Region) else factor, part, own))
+            start += part[0].size
         return [view for some in nested for view in some] if all(nested) else []
     if manifold.dim == 1 and isinstance(manifold, Torus):
         return [View(Circle(), points[:, 0])]

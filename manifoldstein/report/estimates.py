@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from manifoldstein.geometry.projective import Projective
 from manifoldstein.hypothesis.confidence import Confidence
 from manifoldstein.hypothesis.regions import Cone, Interval
 from manifoldstein.io.data import Data
-from manifoldstein.io.lengths import AngleAndLength
 from manifoldstein.models.estimation import Estimation
 from manifoldstein.plots.means import Cloud, plot_means
 from manifoldstein.report import references
 from manifoldstein.report.finding import Figure, Method
 from manifoldstein.report.pictures import is_axial, net_caption, suits_a_net
 from manifoldstein.report.quantities import (
-    LABELS,
     MOST_WRITTEN,
     angle_text,
     angle_value,
+    angular_form,
+    label_of,
     numbers_text,
     own_angle_text,
     row_of,
@@ -84,7 +85,7 @@ def _limits(data: Data, name: str, region: Interval) -> tuple[Any, Any, Any]:
     """The estimate and its limits. Angles are in the file's units, and the estimate in the file's range."""
     values = np.array([region.estimate, region.low, region.high])
     if region.is_angle:
-        form = data.form.angle if isinstance(data.form, AngleAndLength) else data.form
+        form = angular_form(data)
         values = form.in_range(values[0]) + (values - values[0]) / form.radians
     elif name.rpartition(".")[2] == "sigma":
         values = np.array(angle_value(data, values))
@@ -109,16 +110,21 @@ def confidence_fields(data: Data, found: Confidence) -> dict[str, Any]:
     return fields
 
 
-def _label(name: str) -> str:
+def _label(data: Data, name: str) -> str:
     """From a name like components[0].mu to "mean of component 1"."""
     *owners, own = name.split(".")
     parts = [owner.removeprefix("components[").removesuffix("]") for owner in owners]
-    return " of ".join([LABELS.get(own, own), *(f"component {int(p) + 1}" for p in parts if p.isdecimal())])
+    return " of ".join([label_of(data, own), *(f"component {int(p) + 1}" for p in parts if p.isdecimal())])
+
+
+def is_open(cone: Cone) -> bool:
+    """Whether it rules nothing out."""
+    return cone.radius >= (np.pi / 2 if isinstance(cone.space, Projective) else np.pi) - 1e-9
 
 
 def region_text(data: Data, name: str, region: Cone | Interval) -> str:
     if isinstance(region, Cone):
-        if region.radius >= np.pi - 1e-9:
+        if is_open(region):
             return "not determined"
         text = f"within {angle_text(data, region.radius)}"
         if len(region.semi_axes) not in (2, 3):
@@ -126,12 +132,14 @@ def region_text(data: Data, name: str, region: Cone | Interval) -> str:
         shape = "ellipse" if len(region.semi_axes) == 2 else "ellipsoid"
         return f"{text} ({shape} {' by '.join(angle_text(data, each) for each in region.semi_axes)})"
     _, lows, highs = _limits(data, name, region)
+    if region.is_angle:  # as bearings, so that an arc may run from 352° to 20°
+        lows, highs = (angular_form(data).in_range(np.asarray(end)) for end in (region.low, region.high))
     is_angle = region.is_angle or name.rpartition(".")[2] == "sigma"
     write = partial(own_angle_text, data) if is_angle else numbers_text
     spans = []
     for low, high, width in zip(*map(np.ravel, (lows, highs, region.high - region.low)), strict=True):
-        is_open = region.is_angle and width >= 2 * np.pi - 1e-9
-        spans.append("not determined" if is_open else f"{write(low)} to {write(high)}")
+        is_whole = region.is_angle and width >= 2 * np.pi - 1e-9
+        spans.append("not determined" if is_whole else f"{write(low)} to {write(high)}")
     return " and ".join(spans)
 
 
@@ -149,7 +157,7 @@ def confidence_text(data: Data, found: Confidence) -> str:
     parts = []
     for name, region in found.regions.items():
         if isinstance(region, Cone) or (np.ndim(region.estimate) < 2 and np.size(region.estimate) <= 4):
-            parts.append(f"{_label(name)} {region_text(data, name, region)}")
+            parts.append(f"{_label(data, name)} {region_text(data, name, region)}")
         elif name == "coefficients" and np.size(region.estimate) <= 2 * MOST_WRITTEN:
             parts += _coefficient_lines(data, region)
     text = f"With 95% confidence: {'; '.join(parts) or 'see --json'}."
@@ -173,6 +181,6 @@ def means_figures(data: Data, fits: dict[str, Confidence], subject: str) -> list
     elif len(data.manifold.shape) == 2:
         shown = f"The three axes of each rotation, with 95% confidence ellipses for those of {subject}."
     else:
-        shown = f"The 95% confidence ellipses (solid) and cones (dashed) for {subject}."
+        shown = f"A 95% confidence ellipse (solid) and cone (dashed) for {subject}."
     draw = partial(plot_means, clouds, suits_a_net(data), is_axial(data))
     return [Figure([draw], sentences(shown, net_caption(data)))]

@@ -11,6 +11,7 @@ from manifoldstein.hypothesis.ranking import Ranked, Ranking
 from manifoldstein.hypothesis.results import KernelResult
 from manifoldstein.hypothesis.row_result import RowResult
 from manifoldstein.models.conditional.laws import RowLaws
+from manifoldstein.models.mixture import Mixture
 from manifoldstein.report import places, references
 from manifoldstein.report.estimates import (
     CONFIDENCE_METHOD,
@@ -123,6 +124,8 @@ class Fit(Finding):
             return f"The models were fitted and ranked, but {which} cannot be tested. {SHORT_SERIES}"
         if self.is_rejected:
             detail = sentences(_kind_text(result), f"Its size is {size_text(result.effect)}.")
+            if not all(map(_is_refuted, self.ranked.rows)):
+                detail += " A model that passes where a closer one fails deserves little trust."
         else:
             detail = f"A model that is not refuted may still be wrong. {detectable_text(result, 'misfit')}"
         orders = [
@@ -132,16 +135,22 @@ class Fit(Finding):
         ]
         return sentences(self._standing(result), detail, *orders)
 
+    def _discrepancy_text(self, row: Ranked) -> str:
+        """To the second digit of the table's least standard error."""
+        errors = [each.error for each in self.ranked.rows if each.error]
+        if not row.error or min(errors) < 1e-6:
+            return f"{row.discrepancy:.3g}"
+        decimals = max(0, 1 - int(np.floor(np.log10(min(errors)))))
+        return f"{row.discrepancy:.{decimals}f} ± {row.error:.{decimals}f}"
+
     def _row(self, row: Ranked) -> dict[str, str]:
-        estimate, error = self.estimates[row.name], "" if row.error is None else f" ± {row.error:.2g}"
+        estimate = self.estimates[row.name]
         outcome = "refuted" if _is_refuted(row) else "not refuted"
         cells = {
             "model": self.laws[row.name].label,
             "p-value": pvalue_text(row.result.pvalue) if row.result else "-",
             "at 5%": outcome if row.result else "untested",
-            "discrepancy": f"{row.discrepancy:.2g}{error}"
-            if abs(row.discrepancy) < 0.1
-            else f"{row.discrepancy:.3g}{error}",
+            "discrepancy": self._discrepancy_text(row),
         }
         if any(each.log_likelihood is not None for each in self.estimates.values()):
             for name, value in (("log lik.", estimate.log_likelihood), ("AIC", estimate.aic)):
@@ -155,6 +164,9 @@ class Fit(Finding):
             remarks.append(f"By discrepancy, these rows cannot tell {best} from {self._names(tied, 'or')}.")
         elif len(rows) > 1:
             remarks.append(f"{capitalised(str(best))} is clearly the closest.")
+        if isinstance(self.best.model, Mixture) and all(map(_is_refuted, rows)):
+            more = len(self.best.model.components) + 1
+            remarks.append(f"If the data have more clusters, try a --model that ends in :components={more}.")
         for name, cause in self.ranked.skipped.items():
             remarks.append(f"{capitalised(str(self.laws[name]))} was left out. {cause}")
         return Section(table=list(map(self._row, rows)), legend=LEGEND, remarks=remarks)
@@ -180,7 +192,7 @@ class Fit(Finding):
         """For the closest model that has a mean to draw."""
         for row in self.ranked.rows:
             law, found = self.laws[row.name], self.estimates[row.name].confidence
-            subject = f"the {'means' if hasattr(row.model, 'components') else 'mean'} of {law}"
+            subject = f"each mean of {law}" if isinstance(row.model, Mixture) else f"the mean of {law}"
             if found and (figures := means_figures(self.data, {law.label: found}, subject)):
                 return figures
         return []
@@ -208,7 +220,7 @@ class Fit(Finding):
     def sections(self) -> list[Section]:
         sections = [self._ranking(), self._where(), self._estimates()]
         if result := self.best.result:
-            calibration = f"The p-value of {self.laws[self.best.name]} is from {result.calibration}."
+            calibration = f"Calibration for {self.laws[self.best.name]}: {result.calibration}."
             sections.append(Section("Notes", [*note_texts(result.notes), calibration]))
         return sections
 

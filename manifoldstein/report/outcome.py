@@ -16,6 +16,4 @@ def result_fields(result: Result, samples: Sequence[str] = ()) -> dict[str, Any]
 
 
 def notes_section(result: Result, samples: Sequence[str] = ()) -> Section:
-    return Section(
-        "Notes", [*note_texts(result.notes, samples), f"The p-value is from {result.calibration}."]
-    )
+    return Section("Notes", [*note_texts(result.notes, samples), f"Calibration: {result.calibration}."])

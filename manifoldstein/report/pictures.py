@@ -37,7 +37,7 @@ def net_caption(data: Data) -> str:
     if data.form.name in ("strike-dip", "dipdir-dip"):
         return "Planes are drawn by their poles, on an equal-area net."
     if suits_a_net(data) and 0 < np.mean(data.points[:, 2] >= 0) < 1:
-        return "The net is equal-area, and open symbols and dashed regions lie in the other hemisphere."
+        return "On this equal-area net, open symbols and unfilled regions lie in the other hemisphere."
     return ""
 
 
@@ -53,9 +53,9 @@ def data_caption(data: Data, panels: Sequence[Panel], other: str, first: str | N
         elif any(map(has_contours, surfaces)):
             parts.append(f"Green contours hold 50% and 90% of {other}.")
     if curves:
-        parts.append(f"Grey bars are {first or 'the data'}.")
+        parts.append(f"Grey bars show {first or 'the data'}.")
         if first is not None or any(panel.density is not None for panel in curves):
-            parts.append(f"The green outline is {other}.")
+            parts.append(f"The green outline shows {other}.")
     return sentences(*parts, net_caption(data))
 
 

@@ -125,7 +125,7 @@ class Places:
             )
         if found.regions and self.first is not None:
             lines.append(
-                f"The counts are of {self.first}, and the share in {self.other} gives those expected."
+                f"The points of {self.first} are counted, and those of {self.other} say what to expect."
             )
         shown = found.regions[:MOST_NUMBERED]
         remarks = []

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from manifoldstein.data.forms import Angles, Form, Numbers, form_named
+from manifoldstein.data.forms import Angles, Form, Numbers, TwoAngles, form_named
+from manifoldstein.geometry.projective import Projective
 from manifoldstein.io.data import Data, point_parameters
 from manifoldstein.io.lengths import AngleAndLength
 from manifoldstein.io.planes import SIDED
@@ -13,6 +14,7 @@ from manifoldstein.models.axial import Watson
 from manifoldstein.models.conditional.regression import NaturalRegression, NormalRegression
 from manifoldstein.models.independent import Independent
 from manifoldstein.models.mixture import Mixture
+from manifoldstein.models.von_mises import VonMises, VonMisesFisher
 from manifoldstein.plots.dials import SYMBOLS
 
 MOST_WRITTEN = 16  # numbers of one parameter
@@ -24,9 +26,11 @@ LABELS = {
     "beta": "β",
     "major": "major axis",
     "cov": "covariance",
+    **dict.fromkeys("acs", "shape"),  # SciPy's names, for the laws of a length
     "crystal_axis": "crystal axis",
     "sample_axis": "sample axis",
 }
+NATURAL_PARAMETERS = {VonMises: "κ·(cos mean, sin mean)", VonMisesFisher: "κ times the mean's unit vector"}
 
 
 def numbers_text(value: Any, largest: float = 0) -> str:
@@ -46,7 +50,7 @@ def _in_unit(value: float, form: Form, units: str | None) -> str:
     return number + SYMBOLS.get(str(units), "")
 
 
-def _angular(data: Data) -> Form:
+def angular_form(data: Data) -> Form:
     """A form in whose units an angle on the manifold is given. Files without angles get degrees."""
     form = data.form.angle if isinstance(data.form, AngleAndLength) else data.form
     in_own_units = isinstance(form, Angles) or (form.angular and form.units != "hours")
@@ -55,12 +59,12 @@ def _angular(data: Data) -> Form:
 
 def angle_value(data: Data, radians: Any) -> Any:
     """Angles on the manifold, in the file's units."""
-    return (np.asarray(radians) / _angular(data).radians).tolist()
+    return (np.asarray(radians) / angular_form(data).radians).tolist()
 
 
 def own_angle_text(data: Data, value: float) -> str:
     """An angle that is in the file's units already."""
-    return _in_unit(value, _angular(data), _angular(data).units)
+    return _in_unit(value, angular_form(data), angular_form(data).units)
 
 
 def angle_text(data: Data, radians: float) -> str:
@@ -107,20 +111,27 @@ def _regression_text(data: Data, model: NaturalRegression | NormalRegression) ->
     terms = "; ".join(f"{name} {numbers_text(row)}" for name, row in rows)
     if isinstance(model, NormalRegression):
         return f"coefficients of the mean: {terms}; covariance {numbers_text(model.cov)}"
-    return f"coefficients of the natural parameter: {terms}"
+    return f"coefficients of {NATURAL_PARAMETERS.get(model.kind, 'the natural parameter')}: {terms}"
+
+
+def label_of(data: Data, name: str) -> str:
+    if isinstance(data.manifold, Projective) and name in ("mu", "mode"):
+        return "axis" if name == "mu" else "main axis"
+    return LABELS.get(name, name)
 
 
 def value_text(data: Data, model: Any, name: str, value: Any) -> str:
     """One entry of `Data.parameters`, with its label."""
-    label = LABELS.get(name, name)
+    label = label_of(data, name)
     if isinstance(model, Watson) and name == "mu" and model.kappa < 0:
-        return f"axis of the girdle {_line_text(data, value)}"
+        return f"axis of the girdle ({_line_text(data, value)})"
     if name == "mode" or name in point_parameters(model):
-        return f"{label} {row_text(data, value)}"
+        is_plain = len(data.names) == 1 or (label == "mean" and isinstance(data.form, TwoAngles))
+        return f"{label} {row_text(data, value)}" if is_plain else f"{label} ({row_text(data, value)})"
     if name == "sigma" and isinstance(data.form, Angles):
         return f"{label} {own_angle_text(data, value)}"
     if name == "axes":
-        return f"main axis {row_text(data, value[0])}; least axis {_line_text(data, value[-1])}"
+        return f"main axis ({row_text(data, value[0])}); least axis ({_line_text(data, value[-1])})"
     return f"{label} {numbers_text(value)}"
 
 

@@ -14,6 +14,7 @@ from manifoldstein.report.estimates import (
     FISHER_METHOD,
     centre_of,
     confidence_fields,
+    is_open,
     means_figures,
     region_text,
 )
@@ -102,7 +103,7 @@ class Samples(Finding):
             row["mean"] = row_text(data, means[name])
         if centre := centre_of(found):
             if isinstance(centre, Cone):
-                row["95% cone"] = angle_text(data, centre.radius)
+                row["95% cone"] = "not determined" if is_open(centre) else angle_text(data, centre.radius)
             else:
                 row["95% interval"] = region_text(data, "mean", centre)
         if found and found.alpha95 is not None:

@@ -57,8 +57,8 @@ def size_text(effect: Effect) -> str:
 def detectable_text(result: Result, what: str) -> str:
     """What a test that found nothing could have found."""
     if result.detectable is None:
-        return f"These rows may be too few to show a small {what}."
-    return f"These rows would likely have shown a broad {what} of size {result.detectable:.2g}, {SCALE}."
+        return f"These rows allow any {what} up to a size of about {result.effect.high:.2g}, {SCALE}."
+    return f"These rows would likely have shown any broad {what} from a size of {result.detectable:.2g}, {SCALE}."
 
 
 def rests_on_order(result: Result) -> bool:
