@@ -9,11 +9,11 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import signal, stats
 
 import manifoldstein as ms
 from manifoldstein.cli import main
-from manifoldstein.cli.catalogue import FAMILIES
+from manifoldstein.cli.catalogue import FAMILIES, usual_models
 from tests.test_hard_files import FOLDER, IRON, QUARTZ, ctf
 
 DEGREES = "--as angles --units degrees"
@@ -113,7 +113,11 @@ def test_a_bump_is_located_in_the_file_s_form(run):
     save_directions(np.random.default_rng(0).permutation(x))
     first = run("check data.csv --as decinc --model von-mises-fisher --json")["locations"][0]
     assert_allclose(first["at"], [250, 30], atol=8)
-    assert first["z"] > 2
+    centre = ms.to_points([first["at"]], "decinc", units="degrees")[0]
+    assert first["observed"] == np.sum(
+        np.degrees(np.arccos((x @ centre).clip(-1, 1))) <= first["radius"] + 1e-6
+    )
+    assert first["z"] > 2 and first["ratio"] > 2 and first["observed"] > 2 * first["expected"]
 
 
 def test_a_small_group_does_not_stop_the_others(run):
@@ -179,6 +183,11 @@ def test_each_group_is_flipped_about_its_own_axis(run):
         (f"check data.csv {DEGREES} --report data.csv", r"ends in \.html"),
         (f"check data.csv {DEGREES} --report none/a.html", "does not exist"),
         (f"two-sample data.csv {DEGREES}", "Give two files"),
+        (f"two-sample data.csv data.csv {DEGREES} --paired --means", "not --means"),
+        (f"check data.csv {DEGREES} --model regression", "--given COLS"),
+        (f"symmetry data.csv {DEGREES} --axis 1,2", "a number for each"),
+        (f"independence data.csv {DEGREES}", "required: --with"),
+        (f"independence data.csv {DEGREES} --columns 1 --with 1", "on both sides"),
     ],
 )
 def test_bad_input_gets_one_line(run, tmp_path, line, message):
@@ -253,3 +262,161 @@ def test_counts_reach_the_fit_and_the_test(run):
     fitted, uniform = found["models"]
     assert found["n"] == 131 and uniform["pvalue"] < 0.001
     assert fitted["parameters"] == pytest.approx({"mu": 232.7, "kappa": 1.85}, abs=0.06)
+
+
+def test_fisher_s_statistics_and_the_likelihood_follow_their_formulas(run):
+    save_directions(x := directions(20, 50, 30, 25))
+    found = run("check data.csv --as decinc --model fisher --json")
+    (entry,), length = found["models"], np.linalg.norm(x.sum(axis=0))
+    alpha = np.degrees(np.arccos(1 - (25 - length) / length * (20 ** (1 / 24) - 1)))
+    likelihood = stats.vonmises_fisher(*stats.vonmises_fisher.fit(x)).logpdf(x).sum()
+    assert (entry["label"], entry["estimator"]) == ("Fisher law", "maximum likelihood")
+    assert_allclose([found["mean_resultant_length"], entry["k"]], [length / 25, 24 / (25 - length)])
+    assert_allclose([entry["alpha95"], entry["log_likelihood"]], [alpha, likelihood], rtol=1e-6)
+    assert entry["aic"] == pytest.approx(6 - 2 * likelihood)
+    assert entry["confidence"]["mu"]["radius"] == pytest.approx(alpha, rel=0.1)
+
+
+def test_the_verdict_speaks_the_reader_s_language(run):
+    save_directions(x := directions(20, 50, 30, 30))
+    dec, inc = ms.from_points([x.sum(axis=0) / np.linalg.norm(x.sum(axis=0))], "decinc", units="degrees")[0]
+    output = run("check data.csv --as decinc --model fisher --model kent")
+    assert f"mean declination {dec:.1f}°, inclination {inc:.1f}°" in output and "mu=" not in output
+    assert "cannot tell the" in output and "would likely have shown" in output
+    output = run("check data.csv --as decinc --model fisher:mu=[50,50],kappa=30")
+    assert "refute the Fisher law with mean declination 50.0°" in output and "centred elsewhere" in output
+
+
+def test_an_interval_is_in_the_file_s_units_and_may_cross_north(run):
+    save(angles := bearings(0, 20, 100) / 15, "onset")
+    line = "check data.csv --units hours --model von-mises"
+    mean = run(f"{line} --json")["models"][0]["confidence"]["mu"]
+    half = stats.t.ppf(0.975, 99) * stats.circstd(angles, 24) / 10
+    assert mean["high"] - mean["low"] == pytest.approx(2 * half, rel=0.1)
+    assert f"mean {mean['low'] % 24:.2f} h to {mean['high'] % 24:.2f} h" in run(line)
+
+
+def test_a_verdict_that_rests_on_the_order_says_so(run):
+    drift = signal.lfilter([0.3], [1, -0.95], np.random.default_rng(1).normal(size=400))
+    save(np.degrees(0.3 * drift) + 100)
+    line = f"check data.csv {DEGREES} --model wrapped-normal:mu=100,sigma=16.5"
+    (entry,) = run(f"{line} --json")["models"]
+    assert entry["pvalue_if_independent"] < 0.05 < entry["pvalue"]
+    assert "rests on the order of the rows" in run(line)
+
+
+def test_notes_name_the_sample_the_units_and_the_flag(run):
+    save(np.tile(bearings(90, 2, 30), 2), name="twice.csv")
+    save(np.round(bearings(90, 8, 200) / 15), name="coarse.csv")
+    notes = run(f"two-sample coarse.csv twice.csv {DEGREES} --json")["notes"]
+    assert any(re.match("In twice.csv: 30 of the 60 .* --dependence none", note) for note in notes)
+    (entry,) = run("check coarse.csv --units hours --model von-mises --json")["models"]
+    assert any("1 hour" in note for note in entry["notes"])
+
+
+def test_a_regression_on_a_periodic_column(run):
+    rng = np.random.default_rng(0)
+    phases = 2 * np.pi * (hours := rng.integers(0, 24, 120)) / 24
+    angles = rng.vonmises(np.arctan2(4 * np.sin(phases), 5), np.hypot(4 * np.sin(phases), 5))
+    save(np.column_stack([hours, np.degrees(angles)]), "hour,wd")
+    regression, shared = run(f"check data.csv {DEGREES} --given hour:24 --json")["models"]
+    expected = ms.Regression(ms.VonMises).fit(angles, np.column_stack([np.cos(phases), np.sin(phases)]))
+    assert_allclose(regression["parameters"]["coefficients"], expected.coefficients, atol=1e-6)
+    assert regression["pvalue"] > 0.05 and shared["pvalue"] < 0.001 and "hour" in shared["diagnosis"]
+
+
+def test_parameters_from_columns_follow_their_rows_into_groups(run):
+    means = ms.Uniform(ms.Sphere(2)).sample(160, rng=0)
+    x = ms.VonMisesFisher.per_row(means, np.tile([50, 15], 80)).sample(rng=1)
+    rows = [ms.from_points(points, "decinc", units="degrees") for points in (x, means)]
+    rows[1][4] = np.nan
+    save(np.column_stack([*rows, ["right", "bold"] * 80]), "dec,inc,d0,i0,maker")
+    right, bold = run("check data.csv --as decinc --model fisher:mu=[d0,i0],kappa=50 --by maker --json")
+    assert right["n"] == 79 and right["models"][0]["pvalue"] > 0.05
+    assert bold["models"][0]["pvalue"] < 0.001
+
+
+def test_three_samples_and_the_pairs_that_differ(run):
+    angles = np.r_[bearings(0, 8, 25), bearings(0, 8, 25, seed=1), bearings(90, 8, 25, seed=2)]
+    save(np.column_stack([np.repeat(["a", "b", "c"], 25), angles]), "site,dir")
+    for flag in ("", "--means"):
+        found = run(f"two-sample data.csv {DEGREES} --by site {flag} --json")
+        assert [pair["samples"] for pair in found["pairs"] if pair["pvalue"] < 0.05] == [
+            ["a", "c"],
+            ["b", "c"],
+        ]
+    assert_allclose(np.ravel(found["means"]), stats.circmean(angles.reshape(3, 25), 360, axis=1))
+
+
+@pytest.mark.parametrize(("reversed_inc", "grade"), [(-50, "B"), (-25, "negative")])
+def test_the_reversal_test_has_an_angle_and_a_class(run, reversed_inc, grade):
+    normal, reverse = directions(10, 50, 40, 35), directions(190, reversed_inc, 40, 25, seed=1)
+    save_directions(np.vstack([normal, reverse]))
+    found = run("two-sample data.csv --as decinc --flip --means --json")
+    a, b = normal.sum(axis=0), -reverse.sum(axis=0)
+    assert found["angle"] == pytest.approx(
+        np.degrees(np.arccos(a @ b / np.linalg.norm(a) / np.linalg.norm(b)))
+    )
+    assert found["class"] == grade and (found["angle"] > found["critical_angle"]) == (grade == "negative")
+
+
+def test_symmetry_about_an_axis_that_is_written_like_a_row(run):
+    save_directions(directions(300, -40, 20, 60))
+    line = "symmetry data.csv --as decinc --json"
+    assert run(f"{line} --axis -60,-40")["pvalue"] > 0.05 and run(f"{line} --axis 300,-20")["pvalue"] < 0.01
+    assert_allclose(run(line)["axis"], [300, -40], atol=8)
+
+
+def test_independence_matches_rows_across_gaps(run):
+    angles, noise = bearings(0, 1, 60), np.random.default_rng(3).normal(size=60)
+    rows = np.column_stack([angles, np.cos(np.radians(angles)) + 0.2 * noise, noise])
+    rows[3, 0] = rows[50, 1] = np.nan
+    save(rows, "wd,speed,noise")
+    found = run(f"independence data.csv {DEGREES} --with speed --json")
+    assert found["n"] == 58 and found["pvalue"] < 0.001
+    assert run(f"independence data.csv {DEGREES} --with noise --json")["pvalue"] > 0.05
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check --model von-mises",
+        "two-sample --by site",
+        "two-sample --by site --means",
+        "symmetry",
+        "independence --with speed",
+    ],
+)
+def test_counts_and_weights_reach_every_subcommand(run, command):
+    rng, header = np.random.default_rng(0), "site,dir,speed,amount"
+    rows = np.column_stack(
+        [["a", "b"] * 30, bearings(90, 2, 60), rng.normal(size=60), rng.integers(1, 4, 60)]
+    )
+    save(rows, header)
+    save(np.repeat(rows, rows[:, 3].astype(int), axis=0), header, "long.csv")
+
+    def statistic(source):
+        found = run(f"{command} {source} {DEGREES} --columns dir --dependence none --json")
+        return found.get("models", [found])[0]["statistic"]
+
+    assert statistic("data.csv --counts amount") == pytest.approx(statistic("long.csv"))
+    assert statistic("data.csv --weights amount") != pytest.approx(statistic("data.csv"), rel=0.01)
+
+
+def test_turns_with_step_lengths(run):
+    steps = np.random.default_rng(1).gamma(3, 40, 80)
+    save(np.column_stack([bearings(30, 2, 80), steps]), "turn,step")
+    line = f"check data.csv {DEGREES} --columns turn --length step --model von-mises+gamma --json"
+    turn, step = run(line)["models"][0]["parameters"]["factors"]
+    shape, _, scale = stats.gamma.fit(steps, floc=0)
+    assert turn["mu"] == pytest.approx(stats.circmean(bearings(30, 2, 80), 360))
+    assert (step["a"], step["scale"]) == pytest.approx((shape, scale), rel=1e-3)
+
+
+def test_the_new_families_are_known_by_name(run):
+    assert "watson:components=2" in usual_models(ms.Projective(2))
+    assert "bivariate-wrapped-cauchy" in usual_models(ms.Torus(2))
+    assert "fibre-texture" in usual_models(ms.SpecialOrthogonal(3, "O"))
+    save(bearings(60, 3, 30))
+    (entry,) = run(f"check data.csv {DEGREES} --model projected-normal:mean=[1,2],cov=1 --json")["models"]
+    assert entry["parameters"]["mean"] == [1, 2]  # a vector, and no pair of angles

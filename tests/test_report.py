@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import re
 import shlex
 from html.parser import HTMLParser
 from pathlib import Path
@@ -97,8 +98,8 @@ def test_a_failed_run_leaves_the_earlier_report(monkeypatch):
 
     Path("out.html").write_text("earlier")
     monkeypatch.setattr(page.Path, "write_text", write_half)
-    for model in ("uniform", "kent"):  # one fails in writing, and the other before
-        assert main(["check", "--example", "wind", "--model", model, "--report", "out.html"]) == 2
+    for model in ("uniform", "watson"):  # one fails in writing, and the other before
+        assert main(["check", "--example", "lavas", "--model", model, "--report", "out.html"]) == 2
         assert [path.read_text() for path in Path().iterdir()] == ["earlier"]
 
 
@@ -137,3 +138,47 @@ def test_a_series_that_is_too_short_gets_fits_and_a_picture(capsys):
     for text in (capsys.readouterr().out, Page("out.html").text):
         assert "cannot be tested" in text and "κ " in text and "refute" not in text
     assert [picture.std() > 10 for picture in Page("out.html").pictures()] == [True]
+
+
+def test_the_caption_names_only_the_colours_that_are_drawn():
+    angles = np.random.default_rng(0).uniform(0, 360, 400)
+    np.savetxt("data.csv", angles[np.abs(angles - 100) > 12])
+    flags = ["--as", "angles", "--units", "degrees", "--model", "uniform", "--report", "out.html"]
+    assert main(["check", "data.csv", *flags]) == 0
+    found = Page("out.html")
+    red, _, blue = found.pictures()[0][..., :3].astype(int).T
+    assert (blue > red + 60).any()
+    assert "too few" in found.texts["td"] and "too many" not in found.texts["td"]
+    assert "Blue ones" in found.texts["figcaption"] and "Red ones" not in found.texts["figcaption"]
+
+
+def test_the_methods_cite_what_is_listed_and_list_what_is_cited():
+    flags = ["--example", "lavas", "--flip", "--model", "fisher", "--model", "kent", "--report", "out.html"]
+    assert main(["check", *flags]) == 0
+    page_text = Path("out.html").read_text("utf-8")
+    methods = re.search(r"<h2>Methods</h2>\n<p>(.*)</p>", page_text)[1]
+    entries = re.findall(r'reference">([^(]+) \((\d{4})\)', page_text)
+    assert {year for _, year in entries} == set(re.findall(r"\b(\d{4})[);]", methods))
+    assert ("Kent", "1982") in entries and "133 observations of directions" in methods
+    assert "rarer polarity were inverted" in methods and "by maximum likelihood" in methods
+
+
+@pytest.mark.parametrize(
+    ("command", "count"),
+    [
+        ("check --given speed --model regression", 4),
+        ("check --length speed --model von-mises+gamma", 3),
+        ("two-sample --by site --means", 1),
+        ("symmetry", 2),
+        ("independence --with speed", 2),
+    ],
+)
+def test_every_subcommand_writes_a_page(command, count):
+    rng = np.random.default_rng(0)
+    rows = [rng.choice(["<i>", r"$\no{$", "_c"], 60), rng.normal(90, 30, 60), rng.gamma(3, 1, 60)]
+    np.savetxt("data.csv", np.column_stack(rows), "%s", ",", header="site,dir,speed", comments="")
+    flags = ["--as", "angles", "--units", "degrees", "--columns", "dir", "--report", "out.html"]
+    assert main([*command.split(), "data.csv", *flags]) == 0
+    found = Page("out.html")
+    assert [picture.std() > 10 for picture in found.pictures()] == [True] * count
+    assert "We analysed 60 observations" in found.text and "i" not in dict(found.tags)

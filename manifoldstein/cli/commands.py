@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from dataclasses import replace
 
 import manifoldstein as ms
 from manifoldstein.cli.check import check
@@ -27,4 +28,5 @@ def run(arguments: list[str], options: Namespace) -> None:
     else:
         print(as_text(study.findings), flush=True)
     if options.report:
+        study = replace(study, is_flipped=options.flip)
         write_page(options.report, study, repeatable(arguments, options), digests, ms.__version__)

@@ -17,7 +17,9 @@ from manifoldstein.report.structure import Independence, Symmetry
 
 
 def _usual_symmetry(data: Data) -> str:
-    return "reflective" if isinstance(data.manifold, ms.Torus) or data.manifold.dim == 1 else "rotational"
+    if isinstance(data.manifold, ms.Torus) or data.manifold.dim == 1:
+        return "reflective"
+    return "antipodal" if isinstance(data.manifold, ms.Euclidean) else "rotational"
 
 
 def _axis(values: list[float] | None, data: Data) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from manifoldstein import constants
 from manifoldstein.arrays import Array, parameter, squared_distances
-from manifoldstein.data.forms import Angles, Form
+from manifoldstein.data.forms import Form
 from manifoldstein.data.recording import Cells, Chart, Grid, Recording, Steps
 from manifoldstein.data.repeats import distinct_rows
 from manifoldstein.data.sample import Sample
@@ -153,11 +153,14 @@ def _step_text(size: float, turn: float, form: Any) -> str:
     """A file's step in the file's own units, and a chart's angles in degrees."""
     if not isinstance(form, Form):
         return f"{np.degrees(size):.4g}°" if turn else f"{size:.4g}"
-    if not form.angular or form.units is None:
+    if form.angular and form.units == "degrees":
+        return f"{size:.4g}°"
+    is_mixed = form.name == "radec" and form.units == "hours"  # its declination is in degrees
+    if not form.angular or form.units is None or is_mixed:
         return f"{size:.4g}"
-    if form.units == "hours" and size < 1 and isinstance(form, Angles):
+    if form.units == "hours" and size < 0.999:
         return f"{60 * size:.4g} min"
-    return f"{size:.4g}°" if form.units == "degrees" else f"{size:.4g} {form.units}"
+    return f"{size:.4g} {form.units.removesuffix('s') if np.isclose(size, 1) else form.units}"
 
 
 def _grid(

@@ -46,19 +46,19 @@ def read_apart(path: FilePath, request: Request) -> list[Data]:
 
 def read_together(path: FilePath, request: Request) -> Data:
     """The data as one sample. Rows that must not be pooled are refused."""
-    return _together(source.load(path), path, request)
+    return _together(complete_rows(opened(source.load(path), request), request), path)
 
 
 def read_sides(path: FilePath, first: Request, second: Request) -> tuple[Data, Data]:
     """Two points from each row. The second's columns are named, and are not taken for the first's."""
     content = source.load(path)
-    other = _together(content, path, second)
-    return _together(content, path, replace(first, ignore=[*first.ignore, *other.names])), other
+    other = complete_rows(opened(content, second), second)
+    first = replace(first, ignore=[*first.ignore, *(str(column + 1) for column in other.columns)])
+    return _together(complete_rows(opened(content, first), first), path), _together(other, path)
 
 
-def _together(content: bytes, path: FilePath, request: Request) -> Data:
-    reading = complete_rows(opened(content, request), request)
-    table, header = reading.source.table, reading.source.table.header
+def _together(reading: Reading, path: FilePath) -> Data:
+    request, table, header = reading.request, reading.source.table, reading.source.table.header
     if dividing := _dividing(reading):
         raise ValueError(
             f"{companions.pooling_fault(table, dividing[0], reading.rows)}; divide them with "

@@ -55,14 +55,18 @@ def _dial(ax: "Axes", clouds: Sequence[Cloud], colours: Sequence[str], axial: bo
 
 def _net(ax: "Axes", clouds: Sequence[Cloud], colours: Sequence[str], stereonet: bool) -> None:
     space, pooled = clouds[0].view.space, np.concatenate([cloud.view.points for cloud in clouds])
-    project, size = frame_for(ax, View(space, pooled), stereonet), np.clip(2000 / len(pooled), 2, 14)
+    if clouds[0].view.is_pole_figure:
+        project = projections.upwards(projections.pole_figure(ax))
+    else:
+        project = frame_for(ax, View(space, pooled), stereonet)
+    size = np.clip(2000 / len(pooled), 2, 14)
     for cloud, colour in zip(clouds, colours, strict=True):
         points, far = cloud.view.points, np.zeros(len(cloud.view.points), dtype=bool)
         if stereonet and isinstance(space, Sphere):
             far = (points[:, 2] >= 0) != (np.median(pooled[:, 2]) >= 0)
-        across, up = project(points).T
-        faces = np.where(far, "none", colour).tolist()
-        ax.scatter(across, up, size, facecolors=faces, edgecolors=colour, linewidths=0.5, alpha=0.4)
+        for side, face in ((~far, colour), (far, "none")):
+            across, up = project(points)[side].T
+            ax.scatter(across, up, size, facecolors=face, edgecolors=colour, linewidths=0.5, alpha=0.5)
         line = colour if len(clouds) > 1 else "C3"
         for each in cloud.outlines:
             ax.plot(*unbroken(project(each.region)).T, color=line, linewidth=1.4, zorder=5)

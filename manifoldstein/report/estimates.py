@@ -1,6 +1,7 @@
 """A fitted model with what a paper gives beside it: the likelihood, and confidence regions."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from manifoldstein.geometry.projective import Projective
 from manifoldstein.hypothesis.confidence import Confidence
 from manifoldstein.hypothesis.regions import Cone, Interval
 from manifoldstein.io.data import Data
+from manifoldstein.models.base_family import MAXIMUM_LIKELIHOOD
 from manifoldstein.models.estimation import Estimation
 from manifoldstein.plots.means import Cloud, plot_means
 from manifoldstein.report import references
@@ -29,10 +31,13 @@ from manifoldstein.report.references import Reference
 from manifoldstein.report.words import sentences
 
 CENTRES = ("mu", "mean", "mode")
-CONFIDENCE_METHOD = Method(
-    f"The 95% confidence regions come from the sandwich covariance ({references.WHITE}), or from the "
-    "jackknife for a fit without a likelihood, and do not assume that the law is exact.",
+SANDWICH_METHOD = Method(
+    f"Confidence regions are from the sandwich covariance ({references.WHITE}), and so do not assume that a "
+    "law is exact.",
     (references.WHITE,),
+)
+JACKKNIFE_METHOD = Method(
+    "Where a fit's likelihood was not available, confidence regions are the jackknife's."
 )
 FISHER_METHOD = Method(
     f"The values k and α₉₅ are those of {references.FISHER.cited_by_name}.", (references.FISHER,)
@@ -166,6 +171,16 @@ def confidence_text(data: Data, found: Confidence) -> str:
     return f"{text} Fisher's k = {found.k:.1f} and α₉₅ = {angle_text(data, found.alpha95)}."
 
 
+def confidence_methods(results: Iterable[Confidence]) -> list[Method]:
+    methods = []
+    for found in results:
+        has_likelihood = found.log_likelihood is not None and found.estimator == MAXIMUM_LIKELIHOOD
+        methods.append(SANDWICH_METHOD if has_likelihood else JACKKNIFE_METHOD)
+        if found.alpha95 is not None:
+            methods.append(FISHER_METHOD)
+    return methods
+
+
 def centre_of(found: Confidence | None) -> Cone | Interval | None:
     """The region of the mean."""
     return next((found[name] for name in CENTRES if name in found.regions), None) if found else None
@@ -180,6 +195,7 @@ def means_figures(data: Data, fits: dict[str, Confidence], subject: str) -> list
         shown = f"The arcs are 95% confidence intervals for {subject}."
     elif len(data.manifold.shape) == 2:
         shown = f"The three axes of each rotation, with 95% confidence ellipses for those of {subject}."
+        clouds = [replace(cloud, view=replace(cloud.view, is_pole_figure=True)) for cloud in clouds]
     else:
         shown = f"A 95% confidence ellipse (solid) and cone (dashed) for {subject}."
     draw = partial(plot_means, clouds, suits_a_net(data), is_axial(data))

@@ -82,3 +82,4 @@ class Study:
     title: str
     readings: list[Data]
     findings: list[Finding]
+    is_flipped: bool = False  # whether the rarer polarity was inverted

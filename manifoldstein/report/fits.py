@@ -13,14 +13,7 @@ from manifoldstein.hypothesis.row_result import RowResult
 from manifoldstein.models.conditional.laws import RowLaws
 from manifoldstein.models.mixture import Mixture
 from manifoldstein.report import places, references
-from manifoldstein.report.estimates import (
-    CONFIDENCE_METHOD,
-    FISHER_METHOD,
-    Estimate,
-    Law,
-    confidence_text,
-    means_figures,
-)
+from manifoldstein.report.estimates import Estimate, Law, confidence_methods, confidence_text, means_figures
 from manifoldstein.report.finding import Figure, Finding, Method, Section
 from manifoldstein.report.methods import assumptions
 from manifoldstein.report.pictures import data_figures, is_axial, row_figures
@@ -189,7 +182,9 @@ class Fit(Finding):
         return text
 
     def _mean_figures(self) -> list[Figure]:
-        """For the closest model that has a mean to draw."""
+        """For the closest model that has a mean to draw. Laws that differ by row have no one mean."""
+        if isinstance(self.best.model, RowLaws):
+            return []
         for row in self.ranked.rows:
             law, found = self.laws[row.name], self.estimates[row.name].confidence
             subject = f"each mean of {law}" if isinstance(row.model, Mixture) else f"the mean of {law}"
@@ -231,12 +226,10 @@ class Fit(Finding):
             if name in self.estimates:
                 by_estimator.setdefault(self.estimates[name].estimator, []).append(law)
         methods = []
-        for estimator, laws in by_estimator.items():
+        for estimator, laws in sorted(by_estimator.items(), key=lambda pair: pair[0] is None):
             sources = {law.source: law for law in reversed(laws) if law.source}  # each is cited once
             names = listed([f"{law} ({law.source})" if law in sources.values() else str(law) for law in laws])
-            text = (
-                f"We fitted {names} by {estimator}." if estimator else f"We tested {names} without fitting."
-            )
+            text = f"We fitted {names} by {estimator}." if estimator else f"We took {names} as given."
             methods.append(Method(text, tuple(sources)))
         return methods
 
@@ -253,11 +246,9 @@ class Fit(Finding):
             )
         if self.places and not isinstance(self.places.found, str):
             methods.append(places.METHOD)
-        if regions := [each.confidence for each in self.estimates.values() if each.confidence]:
-            methods.append(CONFIDENCE_METHOD)
-        if any(each.alpha95 is not None for each in regions):
-            methods.append(FISHER_METHOD)
-        return methods
+        return methods + confidence_methods(
+            filter(None, (each.confidence for each in self.estimates.values()))
+        )
 
     def _entry(self, row: Ranked) -> dict[str, Any]:
         entry = {"name": row.name, "label": self.laws[row.name].label}

@@ -8,6 +8,27 @@ from manifoldstein.report.finding import Method, Study
 from manifoldstein.report.references import Reference
 from manifoldstein.report.words import count_text, listed
 
+OBSERVED = {
+    "angles": "angles",
+    "axial-angles": "undirected angles, which were doubled,",
+    "latlon": "positions on the sphere",
+    "radec": "positions in the sky",
+    "decinc": "directions",
+    "xyz": "directions",
+    "axes": "axes",
+    "trend-plunge": "lines",
+    "strike-dip": "planes, taken by their poles,",
+    "dipdir-dip": "planes, taken by their poles,",
+    "frame": "orthonormal frames",
+    "euclidean": "numbers",
+    "angle-length": "an angle and a length",
+}
+
+
+def _kind_of(data: Data) -> str:
+    """The forms that are not listed are all ways to write a rotation."""
+    return "crystal orientations" if data.form.symmetry else OBSERVED.get(data.form.name, "rotations")
+
 
 def assumptions(samples: Iterable[Data], results: Iterable[Result], label: str | None = None) -> list[Method]:
     """How the rows were taken to depend on each other, and to count."""
@@ -29,9 +50,11 @@ def assumptions(samples: Iterable[Data], results: Iterable[Result], label: str |
 
 def paragraph(study: Study, version: str) -> tuple[str, list[Reference]]:
     """The text, and the works that it cites."""
-    kinds = listed(list(dict.fromkeys(data.form.convention for data in study.readings)))
+    kinds = listed(list(dict.fromkeys(_kind_of(data) for data in study.readings)))
     total = sum(finding.n for finding in study.findings)
-    methods = [Method(f"We analysed {total} observations ({kinds}) with manifoldstein {version}.")]
+    methods = [Method(f"We analysed {total} observations of {kinds} with manifoldstein {version}.")]
+    if study.is_flipped:
+        methods.append(Method("The directions of the rarer polarity were inverted."))
     if len(study.findings) > 1:
         groups = count_text(len(study.findings))
         methods.append(

@@ -37,7 +37,7 @@ def net_caption(data: Data) -> str:
     if data.form.name in ("strike-dip", "dipdir-dip"):
         return "Planes are drawn by their poles, on an equal-area net."
     if suits_a_net(data) and 0 < np.mean(data.points[:, 2] >= 0) < 1:
-        return "On this equal-area net, open symbols and unfilled regions lie in the other hemisphere."
+        return "On this equal-area net, open symbols lie in the other hemisphere."
     return ""
 
 

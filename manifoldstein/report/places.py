@@ -20,7 +20,7 @@ from manifoldstein.report import references
 from manifoldstein.report.finding import Figure, Method, Section
 from manifoldstein.report.pictures import data_caption, is_axial, suits_a_net
 from manifoldstein.report.quantities import angle_text, angle_value, row_of, row_text
-from manifoldstein.report.words import LEVEL, pvalue_text, sentences
+from manifoldstein.report.words import LEVEL, count_text, pvalue_text, sentences
 
 MOST_COLUMNS = 9  # of a centre that is written out
 METHOD = Method(
@@ -79,16 +79,19 @@ class Places:
         shown = data_caption(self.data, panels, self.other, self.first)
         if not found.regions:
             return f"{shown} Nothing is marked, because no region is significant."
-        signs = {region.excess for region in found.regions}
-        return sentences(
-            shown,
-            "Red regions have too many points." if True in signs else "",
-            "Blue regions have too few points." if False in signs else "",
-            "They are numbered as in the table.",
-            "Each panel shows a part of each point, and so only the regions' shadows."
-            if len(panels) > 1
-            else "",
-        )
+        discs = found.scenes[0].discs
+        parts = [shown, "The regions are numbered as in the table."]
+        if any(disc.excess for disc in discs):
+            parts.append("Red ones have too many points.")
+        if not all(disc.excess for disc in discs):
+            parts.append("Blue ones have too few points.")
+        if suits_a_net(self.data):
+            parts.append("A part that lies in the other hemisphere is dashed.")
+        if len(discs) < len(found.regions):
+            parts.append(f"Only the first {count_text(len(discs))} are drawn.")
+        if len(panels) > 1:
+            parts.append("Each panel shows a part of each point, and so only the regions' shadows.")
+        return sentences(*parts)
 
     def _figures(self, found: MisfitMap) -> list[Figure]:
         draw = partial(found.plot, stereonet=suits_a_net(self.data), axial=is_axial(self.data))
@@ -118,7 +121,7 @@ class Places:
         if not found.regions:
             lines.append(f"No region has too many points or too few, at {LEVEL:.0%} over the whole map.")
             if is_rejected:
-                lines[0] += " The difference is spread too thinly to show in one place."
+                lines[0] += " The test saw more than any one region shows."
         elif not is_rejected:
             lines.append(
                 "The test found no difference. This map is a second look, with its own 5% of false alarms."

@@ -36,6 +36,8 @@ NATURAL_PARAMETERS = {VonMises: "κ·(cos mean, sin mean)", VonMisesFisher: "κ 
 def numbers_text(value: Any, largest: float = 0) -> str:
     if np.size(value) > MOST_WRITTEN:
         return "(see --json)"
+    if np.ndim(value) and np.size(value) == 1:
+        return numbers_text(np.ravel(value)[0])
     if np.ndim(value):
         return f"({', '.join(numbers_text(item, np.abs(value).max()) for item in value)})"
     if abs(value) <= 1e-12 * largest:

@@ -10,10 +10,9 @@ from manifoldstein.hypothesis.sample_results import MeanResult, Pair, SamplesRes
 from manifoldstein.io.data import Data
 from manifoldstein.report import places, references
 from manifoldstein.report.estimates import (
-    CONFIDENCE_METHOD,
-    FISHER_METHOD,
     centre_of,
     confidence_fields,
+    confidence_methods,
     is_open,
     means_figures,
     region_text,
@@ -36,6 +35,7 @@ from manifoldstein.report.words import (
 )
 
 MOST_NAMED = 4  # pairs, in the verdict
+CONES = "The 95% cone allows for groups, series and heavy tails. Fisher's α₉₅ does not."
 PAIRS_METHOD = Method(
     f"The p-values of pairs were adjusted for their number ({references.HOLM}; {references.SHAFFER}).",
     (references.HOLM, references.SHAFFER),
@@ -45,9 +45,7 @@ MEANS_METHOD = Method(
     "flipping the signs of the rows' offsets and studentising each resample."
 )
 REVERSAL_METHOD = Method(
-    "The directions of the rarer polarity were inverted, and the reversal test was classed by its critical "
-    f"angle ({references.MCFADDEN}).",
-    (references.MCFADDEN,),
+    f"The reversal test was classed by its critical angle ({references.MCFADDEN}).", (references.MCFADDEN,)
 )
 
 
@@ -119,6 +117,7 @@ class Samples(Finding):
         return Section(
             "The samples",
             table=[{column: row.get(column, "-") for column in columns} for row in rows],
+            legend=CONES if "α₉₅" in columns else "",
             figures=means_figures(self.data, self.summaries, "each sample's mean"),
         )
 
@@ -143,11 +142,7 @@ class Samples(Finding):
 
     def methods(self) -> list[Method]:
         methods = assumptions(self.samples.values(), [self.result]) + ([PAIRS_METHOD] if self.pairs else [])
-        if self.summaries:
-            methods.append(CONFIDENCE_METHOD)
-        if any(found.alpha95 is not None for found in self.summaries.values()):
-            methods.append(FISHER_METHOD)
-        return methods
+        return methods + confidence_methods(self.summaries.values())
 
     def _pair_fields(self, pair: Pair) -> dict[str, Any]:
         fields = {"samples": [self.names[pair.first], self.names[pair.second]], "pvalue": pair.pvalue}

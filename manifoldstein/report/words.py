@@ -57,8 +57,9 @@ def size_text(effect: Effect) -> str:
 def detectable_text(result: Result, what: str) -> str:
     """What a test that found nothing could have found."""
     if result.detectable is None:
-        return f"These rows allow any {what} up to a size of about {result.effect.high:.2g}, {SCALE}."
-    return f"These rows would likely have shown any broad {what} from a size of {result.detectable:.2g}, {SCALE}."
+        return f"These rows cannot rule out a size of {what} up to {result.effect.high:.2g}, {SCALE}."
+    size = f"{result.detectable:.2g}"
+    return f"These rows would likely have shown any broad {what} of size {size} or more, {SCALE}."
 
 
 def rests_on_order(result: Result) -> bool:

@@ -10,6 +10,7 @@ from manifoldstein.data.rows import Rows
 from manifoldstein.data.sample import Sample
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.models.axial import Bingham
+from manifoldstein.models.base_family import MAXIMUM_LIKELIHOOD
 from manifoldstein.models.conditional.batches import Batch, NormalBatch
 from manifoldstein.models.conditional.laws import RowFamily, RowLaws
 from manifoldstein.models.conditional.natural import Angles, Axes, Directions, Natural, Rotations
@@ -178,6 +179,9 @@ class Regression(RowFamily):
     def manifold_for(self, x: Any) -> Manifold:
         manifold: Manifold = self.kind.family().manifold_for(x)
         return manifold
+
+    def estimator(self, model: Any) -> str:
+        return MAXIMUM_LIKELIHOOD
 
     def _basis(self, sample: Sample) -> Array:
         """A matrix that takes the design to uncorrelated columns of size 1, without the redundant ones."""
