@@ -302,7 +302,8 @@ def test_a_verdict_that_rests_on_the_order_says_so(run):
     line = f"check data.csv {DEGREES} --model wrapped-normal:mu=100,sigma=16.5"
     (entry,) = run(f"{line} --json")["models"]
     assert entry["pvalue_if_independent"] < 0.05 < entry["pvalue"]
-    assert "rests on the order of the rows" in run(line)
+    output = run(line)
+    assert "rests on the order of the rows" in output and "would likely have shown" not in output
 
 
 def test_notes_name_the_sample_the_units_and_the_flag(run):

@@ -169,7 +169,9 @@ def parser() -> argparse.ArgumentParser:
     two.add_argument("--paired", action="store_true", help="the samples' rows are matched in order")
     _add_shared(two, "its labels divide one file", "invert one polarity; with no --by, compare the two")
     symmetry = command("symmetry", "FILE", "test whether a distribution has a symmetry", forms)
-    symmetry.add_argument("--kind", choices=KINDS, help="default: reflective for angles, rotational for directions")
+    symmetry.add_argument(
+        "--kind", choices=KINDS, help="default: reflective for angles, rotational for directions"
+    )
     symmetry.add_argument(
         "--axis", type=_numbers, metavar="A,B", help="written like a row of the file; default: estimated"
     )

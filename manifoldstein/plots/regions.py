@@ -64,7 +64,9 @@ def plot_regions(
         colours[(points[:, 2] >= 0) != (np.median(points[:, 2]) >= 0)] = "none"
     size = float(np.clip(1500 / len(points), 2, 14))
     across, up = places.T
-    ax.scatter(across, up, s=size, facecolors=list(colours), edgecolors="0.35", linewidths=0.5, alpha=0.6)
+    for face in ("0.35", "none"):  # within a list of colours, alpha would turn "none" into black
+        own = colours == face
+        ax.scatter(across[own], up[own], size, facecolors=face, edgecolors="0.35", linewidths=0.5, alpha=0.6)
     colour_of = {name: f"C{index}" for index, name in enumerate(dict.fromkeys(each.name for each in regions))}
     handles = {}
     for each in regions:

@@ -116,11 +116,11 @@ class Fit(Finding):
             which = "they" if len(untested) == len(self.ranked.rows) else self._names(untested, "and")
             return f"The models were fitted and ranked, but {which} cannot be tested. {SHORT_SERIES}"
         if self.is_rejected:
-            detail = sentences(_kind_text(result), f"Its size is {size_text(result.effect)}.")
+            detail = sentences(_kind_text(result), f"Its size is {size_text(result, self.data)}.")
             if not all(map(_is_refuted, self.ranked.rows)):
                 detail += " A model that passes where a closer one fails deserves little trust."
         else:
-            detail = f"A model that is not refuted may still be wrong. {detectable_text(result, 'misfit')}"
+            detail = f"A model that is not refuted may still be wrong. {detectable_text(result, self.data, 'misfit')}"
         orders = [
             order_text(row.result, f"The verdict on {self.laws[row.name]}")
             for row in self.ranked.rows

@@ -173,7 +173,7 @@ class Difference(Samples):
         if not self.is_rejected:
             return sentences(
                 f"No difference was found ({p_equals(result)}), which does not show that there is none.",
-                detectable_text(result, "difference"),
+                detectable_text(result, self.data, "difference"),
                 order_text(result),
                 f"{tested} (see --means).",
             )
@@ -181,7 +181,7 @@ class Difference(Samples):
             f"The {count_text(len(self.samples))} samples differ ({p_equals(result)}).",
             self._pairs_verdict(),
             f"The difference is chiefly one of {self.kind}." if self.kind else "",
-            f"The size of the difference is {size_text(result.effect)}.",
+            f"The size of the difference is {size_text(result, self.data)}.",
             order_text(result),
             f"{tested}: a different spread or shape counts too (see --means).",
         )
@@ -254,7 +254,7 @@ class Means(Samples):
             lead,
             self._angles_text(),
             self._pairs_verdict() if self.is_rejected else "",
-            "" if has_bound else detectable_text(result, "difference"),
+            "" if has_bound else detectable_text(result, self.data, "difference"),
             order_text(result),
             "The test does not assume equal spreads.",
         )

@@ -58,9 +58,9 @@ class Symmetry(Finding):
     def verdict(self) -> str:
         result = self.result
         if self.is_rejected:
-            detail = f"The size of the asymmetry is {size_text(result.effect)}."
+            detail = f"The size of the asymmetry is {size_text(result, self.data)}."
         else:
-            detail = detectable_text(result, "asymmetry")
+            detail = detectable_text(result, self.data, "asymmetry")
         refute = "refute" if self.is_rejected else "do not refute"
         return sentences(
             f"The data {refute} {self._claim()} ({p_equals(result)}).", detail, order_text(result)
@@ -103,10 +103,10 @@ class Independence(Finding):
         result, (first, second) = self.result, self.sides
         if self.is_rejected:
             lead = f"The data refute the independence of {first} and {second} ({p_equals(result)})."
-            detail = f"The size of the dependence is {size_text(result.effect)}."
+            detail = f"The size of the dependence is {size_text(result, self.data)}."
         else:
             lead = f"No dependence between {first} and {second} was found ({p_equals(result)})."
-            detail = detectable_text(result, "dependence")
+            detail = detectable_text(result, self.data, "dependence")
         return sentences(lead, detail, order_text(result))
 
     def _scatter(self) -> list[Figure]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from manifoldstein.data.dependence import TooFewStretches
 from manifoldstein.data.notes import Note
-from manifoldstein.hypothesis.results import Effect, Result
+from manifoldstein.hypothesis.results import Result
+from manifoldstein.io.data import Data
 
 LEVEL = 0.05
 SCALE = "on a scale where 0.1 is slight and 0.5 is gross"
@@ -50,12 +51,23 @@ def p_equals(result: Result) -> str:
     return text
 
 
-def size_text(effect: Effect) -> str:
-    return f"{effect.size:.2f} (95% interval {effect.low:.2f} to {effect.high:.2f}), {SCALE}"
+def _is_dependent(result: Result, data: Data) -> bool:
+    """Sizes are then measured against the noise of whole groups or stretches, and the usual scale fails."""
+    return result.pvalue_if_independent is not None or data.groups is not None
 
 
-def detectable_text(result: Result, what: str) -> str:
+def size_text(result: Result, data: Data) -> str:
+    effect = result.effect
+    size = f"{effect.size:.2f} (95% interval {effect.low:.2f} to {effect.high:.2f})"
+    if _is_dependent(result, data):
+        return f"{size}, {SCALE}; rows that depend on each other make it look smaller than it is"
+    return f"{size}, {SCALE}"
+
+
+def detectable_text(result: Result, data: Data, what: str) -> str:
     """What a test that found nothing could have found."""
+    if _is_dependent(result, data):
+        return f"These rows depend on each other, so even a large {what} may have gone unseen."
     if result.detectable is None:
         return f"These rows cannot rule out a size of {what} up to {result.effect.high:.2g}, {SCALE}."
     size = f"{result.detectable:.2g}"
