@@ -412,6 +412,8 @@ def test_turns_with_step_lengths(run):
     shape, _, scale = stats.gamma.fit(steps, floc=0)
     assert turn["mu"] == pytest.approx(stats.circmean(bearings(30, 2, 80), 360))
     assert (step["a"], step["scale"]) == pytest.approx((shape, scale), rel=1e-3)
+    save(np.column_stack([bearings(30, 2, 80), np.r_[0, steps[1:]]]), "turn,step")
+    assert "--where 'step>0'" in run(line, status=2) and run(f"{line} --where step>0")["n"] == 79
 
 
 def test_the_new_families_are_known_by_name(run):

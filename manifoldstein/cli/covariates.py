@@ -1,4 +1,4 @@
-"""The columns of --given, as a model sees them."""
+"""The columns of --given and --length, as a model sees them."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from manifoldstein.arrays import Array
+from manifoldstein.geometry.torus import Circle
 from manifoldstein.io.coordinates import period_number
 from manifoldstein.io.data import Data
+from manifoldstein.io.lengths import AngleAndLength
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,28 @@ def with_covariates(data: Data, covariates: list[Covariate]) -> Data:
     for covariate, name, values in zip(covariates, data.given_names, data.given.T, strict=False):
         encoded |= covariate.encoded(name, values)
     return replace(data, given=np.column_stack(list(encoded.values())), given_names=tuple(encoded))
+
+
+def with_lengths(data: Data) -> Data:
+    """Angles, joined by their last column of `given` as a length."""
+    assert data.given is not None
+    if data.manifold != Circle():
+        raise ValueError(f"--length goes with one column of angles, not with points of {data.manifold}.")
+    *names, name = data.given_names
+    lengths, form = data.given[:, -1], AngleAndLength.of(data.form)
+    if count := np.sum(lengths <= 0):
+        raise ValueError(
+            f"A length is above 0, but {count} in {name!r} are not. Leave them out with --where '{name}>0'."
+        )
+    manifold, points = form.read(np.column_stack([data.form.write(data.points), lengths]))
+    return replace(
+        data,
+        points=points,
+        manifold=manifold,
+        form=form,
+        names=(*data.names, name),
+        notes=(*data.notes, f"angles {data.form.measure}"),
+        notation=None,
+        given=data.given[:, :-1] if names else None,
+        given_names=tuple(names),
+    )

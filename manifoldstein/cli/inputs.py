@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 import manifoldstein as ms
+from manifoldstein.cli.covariates import with_lengths
 from manifoldstein.cli.options import READING
-from manifoldstein.io.data import Data, flipped, with_lengths
+from manifoldstein.io.data import Data, flipped
 from manifoldstein.io.examples import EXAMPLES
 from manifoldstein.io.reading import read_apart
 from manifoldstein.io.request import Request

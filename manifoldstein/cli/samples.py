@@ -9,10 +9,11 @@ import numpy as np
 
 import manifoldstein as ms
 from manifoldstein.cli.catalogue import FAMILIES, WITH_A_MEAN, first_suited
+from manifoldstein.cli.covariates import with_lengths
 from manifoldstein.cli.inputs import announce, misfit, progress_bar, sources, stated
 from manifoldstein.hypothesis.confidence import Confidence
 from manifoldstein.hypothesis.samples import MOST_SAMPLES
-from manifoldstein.io.data import Data, flipped_alike, minor_polarity, with_lengths
+from manifoldstein.io.data import Data, flipped_alike, minor_polarity
 from manifoldstein.io.reading import read_together
 from manifoldstein.report.finding import Study
 from manifoldstein.report.places import Places

@@ -11,7 +11,6 @@ from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.product import Product
 from manifoldstein.geometry.sphere import Sphere, UnitVectors
 from manifoldstein.geometry.stiefel import OrthonormalMatrices
-from manifoldstein.geometry.torus import Circle
 from manifoldstein.io.lengths import AngleAndLength
 from manifoldstein.models.independent import Independent
 from manifoldstein.models.projected_normal import ProjectedNormal
@@ -196,31 +195,6 @@ class Data:
             return self.form.read(np.array(value, dtype=float).reshape(1, size))[1][0]
         except ValueError as error:
             raise ValueError(f"{name} {getattr(error, 'fault', error)}".split(". ")[0] + ".") from None
-
-
-def with_lengths(data: Data) -> Data:
-    """Angles, joined by their last column of `given` as a length."""
-    assert data.given is not None
-    if data.manifold != Circle():
-        raise ValueError(f"--length goes with one column of angles, not with points of {data.manifold}.")
-    *names, name = data.given_names
-    lengths, form = data.given[:, -1], AngleAndLength.of(data.form)
-    if count := np.sum(lengths <= 0):
-        raise ValueError(
-            f"A length is above 0, but {count} in {name!r} are not. Leave them out with --where '{name}>0'."
-        )
-    manifold, points = form.read(np.column_stack([data.form.write(data.points), lengths]))
-    return replace(
-        data,
-        points=points,
-        manifold=manifold,
-        form=form,
-        names=(*data.names, name),
-        notes=(*data.notes, f"angles {data.form.measure}"),
-        notation=None,
-        given=data.given[:, :-1] if names else None,
-        given_names=tuple(names),
-    )
 
 
 def minor_polarity(points: Array) -> Array:

@@ -120,7 +120,8 @@ class Fit(Finding):
             if not all(map(_is_refuted, self.ranked.rows)):
                 detail += " A model that passes where a closer one fails deserves little trust."
         else:
-            detail = f"A model that is not refuted may still be wrong. {detectable_text(result, self.data, 'misfit')}"
+            bound = detectable_text(result, self.data, "misfit")
+            detail = f"A model that is not refuted may still be wrong. {bound}"
         orders = [
             order_text(row.result, f"The verdict on {self.laws[row.name]}")
             for row in self.ranked.rows

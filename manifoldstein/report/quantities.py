@@ -48,7 +48,8 @@ def numbers_text(value: Any, largest: float = 0) -> str:
 def _in_unit(value: float, form: Form, units: str | None) -> str:
     """To about a tenth of a degree, or to two digits if it is smaller than that allows."""
     decimals = max(0, round(3.5 - np.log10(form.turn)))
-    number = f"{value:.{decimals}f}" if abs(value) >= 10 ** (1 - decimals) else f"{round(value, 6) + 0:.2g}"
+    value = round(value, 9) + 0.0  # which also turns -0 into 0
+    number = f"{value:.2g}" if 0 < abs(value) < 10 ** (1 - decimals) else f"{value:.{decimals}f}"
     return number + SYMBOLS.get(str(units), "")
 
 
