@@ -162,6 +162,12 @@ NULLS = {
         20, rng
     ),
     "independence": lambda rng: study.rotation_and_number(20, rng),
+    "independence in many dimensions": lambda rng: (
+        ms.independence_test(*rng.normal(size=(2, 130, 30)), rng=rng).pvalue
+    ),
+    "turns in many dimensions": lambda rng: study.symmetric(
+        "rotational", ms.Sphere(15), ms.Uniform(ms.Sphere(15)), np.eye(16)[0]
+    )(20, rng),
     "independence in groups": lambda rng: study.grouped_angles(200, rng),
     "three samples in groups": lambda rng: study.grouped_samples(ms.mmd_test, 3)(20, rng),
 }

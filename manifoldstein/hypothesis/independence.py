@@ -161,9 +161,11 @@ def independence_test(
         np.hstack([flatten(each.sample.points) for each in both]), Product(*spaces), weights=own
     )
     pairs = Observed(joint, _shared_dependence(both[0].dependence, both[1].dependence, len(joint)))
+    streams = Streams(rng)
+    landmarks = streams("landmarks")
     wanted = list(dict.fromkeys(scale for pair in WEIGHTS for scale in pair))
     sides = [
-        scales.Scales.of(wanted, space, each.sample.spread(scales.PILOT_ROWS), [each], MOST_FEATURES)
+        scales.Scales.of(wanted, space, each.sample.pilot, [each], MOST_FEATURES, landmarks)
         for space, each in zip(spaces, both, strict=True)
     ]
     notes = tuple(
@@ -171,4 +173,4 @@ def independence_test(
     )
     facts = {"n": len(samples[0]), "manifold": f"{spaces[0]} and {spaces[1]}", "against": "independence"}
     facts["notes"] = notes
-    return with_order_checked([pairs], lambda change: _test(change(pairs), sides, facts, Streams(rng)))
+    return with_order_checked([pairs], lambda change: _test(change(pairs), sides, facts, streams))

@@ -69,18 +69,20 @@ class Scales:
         points: Array,
         samples: Sequence[Observed],
         most: int,
+        rng: np.random.Generator,
     ) -> "Scales":
-        """With up to `most` features a scale, chosen on `points`, which are in no order.
+        """With up to `most` features a scale, chosen on some of the points.
 
         No kernel is narrower than the cells to which the samples were rounded. Polynomials that would be too
         many are left out.
         """
-        pilot = Rows.of(points[:PILOT_ROWS])
+        # A fixed choice of landmarks would favour some places in the order, which the resamples move.
+        pilot = Rows.of(points[rng.permutation(len(points))[:PILOT_ROWS]])
         scoring = Scoring(rescaled(manifold, column_scales(manifold, pilot.points)))
         position, embed = pilot.once(scoring).position, scoring.space.embed
         near, median = distance_quantiles(position, [0.1, 0.5])
         finest = [each.recording.finest(each.sample.spread(300), embed) for each in samples if each.recording]
-        candidates = position[spread_out(position, LANDMARKS, np.random.default_rng(0))]
+        candidates = position[spread_out(position, LANDMARKS, rng)]
         sources: list[FeatureMap] = []
         spans: dict[Scale, tuple[int, int]] = {}  # a source's number, and how many of its features are used
         bandwidths: dict[Scale, float | None] = dict.fromkeys(wanted)

@@ -24,7 +24,7 @@ def _test(
     manifold, rng = samples[0].sample.manifold, streams("several samples")
     pilot = pooled_pilot([each.sample for each in samples], scales.PILOT_ROWS).points
     most = min(MOST_FEATURES, MOST_CONTRASTS // len(samples))
-    found = scales.Scales.of(list(WEIGHTS), manifold, pilot, samples, most)
+    found = scales.Scales.of(list(WEIGHTS), manifold, pilot, samples, most, rng)
     summed = [Summed.of(each, found.features, rng) for each in samples]
 
     def compare(chosen: Sequence[int], tests: int) -> Finding:

@@ -21,7 +21,7 @@ from manifoldstein.hypothesis.ksd import LEAST_POINTS
 from manifoldstein.hypothesis.question import with_order_checked
 from manifoldstein.hypothesis.sample_results import SymmetryResult, in_brief
 from manifoldstein.hypothesis.samples import mid_cell, observe_all
-from manifoldstein.hypothesis.symmetry_axis import axis_slopes, estimated_symmetry, orbits_of
+from manifoldstein.hypothesis.symmetry_axis import axis_slopes, estimated_symmetry
 from manifoldstein.nulls.group_action import GroupAction
 from manifoldstein.streams import Streams
 from manifoldstein.threads import tiled_work
@@ -63,12 +63,12 @@ def _test(observed: Observed, symmetry: Symmetry, facts: dict[str, Any], streams
         symmetry = symmetry.varied(rng)
     if observed.rounded:
         sample = sample.mapped(partial(_evenly_rounded, observed.rounded, symmetry), manifold)
-    few = sample.rows.take(spread_rows(len(sample.pilot), scales.PILOT_ROWS))
-    orbits = orbits_of(symmetry, few.points)
-    pilot = orbits[spread_rows(len(orbits), min(len(orbits), scales.PILOT_ROWS))]
-    found = scales.Scales.of(list(WEIGHTS), manifold, pilot, [observed], MOST_FEATURES)
-    blocks = observed.dependence.blocks(sample, rng)
     copies = [sample.mapped(partial(symmetry.copy, index=index), manifold) for index in range(symmetry.order)]
+    # The features are chosen on the very copies that the resamples use, so that the data do not stand out.
+    chosen = spread_rows(len(sample.pilot), scales.PILOT_ROWS)
+    few, orbits = sample.rows.take(chosen), np.concatenate([each.pilot[chosen] for each in copies])
+    found = scales.Scales.of(list(WEIGHTS), manifold, orbits, [observed], MOST_FEATURES, rng)
+    blocks = observed.dependence.blocks(sample, rng)
     partition = Partition(tuple((each, blocks) for each in copies), few)
     (moments,) = accumulate(partition, [found.features])
     slopes = axis_slopes(found.features, symmetry, few, observed.sample) if facts["estimated"] else None
@@ -149,7 +149,7 @@ def symmetry_test(
     likely = symmetries(symmetry, whole, axis, observed.sample.pilot, frames)
     chosen, estimated = likely[0], axis is None and likely[0].freedom > 0
     if estimated:
-        chosen = estimated_symmetry(likely, other_symmetries(symmetry, whole, frames), observed)
+        chosen = estimated_symmetry(likely, other_symmetries(symmetry, whole, frames), observed, frames)
     against, place = f"{symmetry} symmetry", chosen.axis
     if place is not None:
         against += f" with the {'estimated' if estimated else 'given'} axis {in_brief(place)}"

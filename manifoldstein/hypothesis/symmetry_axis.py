@@ -46,13 +46,13 @@ def axis_slopes(features: FeatureMap, symmetry: Symmetry, rows: Rows, sample: Sa
 class _Asymmetry:
     """The gap between the mean features of a sample and those of its symmetrised copy."""
 
-    def __init__(self, observed: Observed) -> None:
+    def __init__(self, observed: Observed, rng: np.random.Generator) -> None:
         self.sample = sample = observed.sample
         self.rows = sample.rows.take(spread_rows(len(sample.pilot), len(sample.pilot)))
         self.few = self.rows.take(slice(SCREENED_ROWS))
         # Whitened first moments tell a wrong axis from chance, as in a thin girdle of few points.
         wanted = [scales.BROAD, scales.MIDDLE, scales.LINEAR]
-        found = scales.Scales.of(wanted, sample.manifold, self.rows.points, [observed], MOST_FEATURES)
+        found = scales.Scales.of(wanted, sample.manifold, self.rows.points, [observed], MOST_FEATURES, rng)
         self.features = found.features
         self._means = {
             len(own): _mean(self.features, own.points, own.weights) for own in (self.rows, self.few)
@@ -83,11 +83,13 @@ class _Asymmetry:
         return symmetry
 
 
-def estimated_symmetry(likely: list[Symmetry], others: list[Symmetry], observed: Observed) -> Symmetry:
+def estimated_symmetry(
+    likely: list[Symmetry], others: list[Symmetry], observed: Observed, rng: np.random.Generator
+) -> Symmetry:
     """The best of those that the moments point to, unless a search among the others does clearly better."""
     if likely[0].freedom > MOST_FREEDOM:
         raise ValueError(f"An axis is estimated in at most {MOST_FREEDOM} dimensions. Give it as axis=.")
-    asymmetry = _Asymmetry(observed)
+    asymmetry = _Asymmetry(observed, rng)
     best = min(likely, key=asymmetry.size)
     if not others:
         return best
