@@ -29,8 +29,8 @@ CLAIMS = {
     " and repeating.pvalue < 0.01 and wide.ranking[0][0] == 'c7'",
     "tutorials/wind.md": "result.pvalue < 0.01 and result.effect.low > 0.4"
     " and ranking.rows[0].name == 'CosineVonMises' and ranking.rows[0].result.pvalue < 0.05"
-    " and all(r.excess == (np.cos(r.location[0] - r.location[1]) > 0.8) for r in where.regions)"
-    " and change.pvalue < 0.05 and change.excess[0] and 145 < np.degrees(change.locations[0]) < 170",
+    " and all(r.excess == (np.cos(r.location[0] - r.location[1]) > 0.5) for r in where.regions)"
+    " and change.pvalue < 0.05 and change.z_scores[0] > 2 and 145 < np.degrees(change.locations[0]) < 170",
     "tutorials/own_density.md": "max(circular.pvalue, wrong) < 0.01"
     " and min(true.pvalue, fitted.pvalue, right) > 0.05",
     "tutorials/own_operator.md": "max(result.pvalue, crowded) < 0.05 < even and efficiency.value < 1",
