@@ -156,6 +156,12 @@ def test_the_reversal_test(run, reversed_inc, differ):
     assert found["n"] == [35, 25] and (found["pvalue"] < 0.05) == differ
 
 
+def test_two_polarities_get_a_hint_until_they_are_flipped(run):
+    save_directions(np.vstack([directions(10, 50, 40, 20), directions(190, -50, 40, 10, seed=1)]))
+    line = "check data.csv --as decinc --model uniform"
+    assert "two polarities" in run(line) and "two polarities" not in run(f"{line} --flip")
+
+
 def test_each_group_is_flipped_about_its_own_axis(run):
     x = np.vstack([directions(0, 0, 50, 40), directions(90, 0, 50, 20), directions(270, 0, 50, 8, seed=1)])
     rows = np.column_stack([["a"] * 40 + ["b"] * 28, ms.from_points(x, "decinc", units="degrees")])
@@ -284,7 +290,7 @@ def test_the_verdict_speaks_the_reader_s_language(run):
     assert f"mean declination {dec:.1f}°, inclination {inc:.1f}°" in output and "mu=" not in output
     assert "cannot tell the" in output and "would likely have shown" in output
     output = run("check data.csv --as decinc --model fisher:mu=[50,50],kappa=30")
-    assert "refute the Fisher law with mean declination 50.0°" in output and "centred elsewhere" in output
+    assert "refute the Fisher law with mean declination 50.0°" in output and "lies elsewhere" in output
 
 
 def test_an_interval_is_in_the_file_s_units_and_may_cross_north(run):

@@ -166,7 +166,7 @@ def test_the_methods_cite_what_is_listed_and_list_what_is_cited():
 @pytest.mark.parametrize(
     ("command", "count"),
     [
-        ("check --given speed --model regression", 4),
+        ("check --given speed --model regression", 5),
         ("check --length speed --model von-mises+gamma", 3),
         ("two-sample --by site --means", 1),
         ("symmetry", 2),

@@ -63,7 +63,7 @@ def _fit(
 
     ranking = ms.compare(data, models, progress=counted, **stated(options))
     fit, best = Fit(label, data, ranking, laws, _estimates(data, ranking, models, options)), ranking.rows[0]
-    if isinstance(best.result, ms.KernelResult) and (fit.is_rejected or options.report):
+    if best.result and (fit.is_rejected or options.report):
         return replace(
             fit, places=Places(data, misfit(data, best.model, **stated(options)), str(laws[best.name]))
         )

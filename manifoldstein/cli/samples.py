@@ -12,6 +12,7 @@ from manifoldstein.cli.catalogue import FAMILIES, WITH_A_MEAN, first_suited
 from manifoldstein.cli.covariates import with_lengths
 from manifoldstein.cli.inputs import announce, misfit, progress_bar, sources, stated
 from manifoldstein.hypothesis.confidence import Confidence
+from manifoldstein.hypothesis.ksd import LEAST_POINTS
 from manifoldstein.hypothesis.samples import MOST_SAMPLES
 from manifoldstein.io.data import Data, flipped_alike, minor_polarity
 from manifoldstein.io.reading import read_together
@@ -126,6 +127,8 @@ def _summaries(samples: dict[str, Data], options: Namespace) -> dict[str, Confid
 
 
 def _tested(samples: dict[str, Data], options: Namespace) -> Any:
+    if small := [f"{name!r} has {data.n}" for name, data in samples.items() if data.n < LEAST_POINTS]:
+        raise ValueError(f"Too few points: each sample needs {LEAST_POINTS}, but {listed(small)}.")
     try:
         if options.means:
             return ms.mean_test(*samples.values(), **stated(options))

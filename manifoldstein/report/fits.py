@@ -29,13 +29,14 @@ from manifoldstein.report.words import (
     note_texts,
     order_text,
     p_equals,
+    polarity_hint,
     pvalue_text,
     sentences,
     size_text,
 )
 
 KINDS = {
-    "place": "the data are centred elsewhere than the model",
+    "place": "the bulk of the data lies elsewhere than the model puts it",
     "spread": "the data are more scattered than the model allows, or less",
     "shape": "the data are skewed, stretched or clustered otherwise than the model",
     "tails": "too many points lie far out in the model, or too few",
@@ -127,7 +128,7 @@ class Fit(Finding):
             for row in self.ranked.rows
             if row.result
         ]
-        return sentences(self._standing(result), detail, *orders)
+        return sentences(self._standing(result), detail, *orders, polarity_hint(self.data))
 
     def _discrepancy_text(self, row: Ranked) -> str:
         """To the second digit of the table's least standard error."""
@@ -202,19 +203,22 @@ class Fit(Finding):
         lines = [f"{size}.", *map(self._estimate_text, fitted)]
         return Section("Estimates", lines, figures=self._mean_figures())
 
-    def _where(self) -> Section:
+    def _where(self) -> list[Section]:
         law, result = self.laws[self.best.name], self.best.result
-        if self.places:
-            return self.places.section(self.is_rejected)
+        sections = [self.places.section(self.is_rejected)] if self.places else []
         if isinstance(result, RowResult):
             worst = ", ".join(map(str, result.rows[:8]))
             lines = [f"The rows most affected are {worst}, counted from 0 among those read."] if worst else []
-            return Section(f"How do the rows lie in {law}?", lines, figures=row_figures(result))
-        model = None if isinstance(self.best.model, RowLaws) else self.best.model
-        return Section("The data", figures=data_figures(self.data, model, str(law)), page_only=True)
+            sections.insert(0, Section(f"How do the rows lie in {law}?", lines, figures=row_figures(result)))
+        if result is None or (self.places and isinstance(self.places.found, str)):
+            model = None if isinstance(self.best.model, RowLaws) else self.best.model
+            sections.append(
+                Section("The data", figures=data_figures(self.data, model, str(law)), page_only=True)
+            )
+        return sections
 
     def sections(self) -> list[Section]:
-        sections = [self._ranking(), self._where(), self._estimates()]
+        sections = [self._ranking(), *self._where(), self._estimates()]
         if result := self.best.result:
             calibration = f"Calibration for {self.laws[self.best.name]}: {result.calibration}."
             sections.append(Section("Notes", [*note_texts(result.notes), calibration]))

@@ -134,7 +134,9 @@ class Places:
         remarks = []
         if len(found.regions) > len(shown):
             remarks.append(f"There are {len(found.regions) - len(shown)} more, which --json lists.")
-        if shown and not _radius_is_angle(self.data):
+        if shown and found.scales is None and not _radius_is_angle(self.data):
+            remarks.append(f"The radius is a {found.distance}.")
+        if shown and found.scales is not None:
             remarks.append(
                 "Each region is a ball, with every column of plain numbers scaled by its own spread."
             )

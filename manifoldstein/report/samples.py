@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from manifoldstein.hypothesis.confidence import Confidence
 from manifoldstein.hypothesis.regions import Cone
 from manifoldstein.hypothesis.results import KernelResult, Result
@@ -102,7 +104,7 @@ class Samples(Finding):
         if centre := centre_of(found):
             if isinstance(centre, Cone):
                 row["95% cone"] = "not determined" if is_open(centre) else angle_text(data, centre.radius)
-            else:
+            elif np.size(centre.estimate) == 1:
                 row["95% interval"] = region_text(data, "mean", centre)
         if found and found.alpha95 is not None:
             row |= {"k": f"{found.k:.1f}", "α₉₅": angle_text(data, found.alpha95)}

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from manifoldstein.data.dependence import TooFewStretches
 from manifoldstein.data.notes import Note
 from manifoldstein.hypothesis.results import Result
@@ -60,7 +62,7 @@ def size_text(result: Result, data: Data) -> str:
     effect = result.effect
     size = f"{effect.size:.2f} (95% interval {effect.low:.2f} to {effect.high:.2f})"
     if _is_dependent(result, data):
-        return f"{size}, {SCALE}; rows that depend on each other make it look smaller than it is"
+        return f"{size}, {SCALE}; rows that depend on each other can make it look too small"
     return f"{size}, {SCALE}"
 
 
@@ -87,6 +89,16 @@ def order_text(result: Result, verdict: str = "This verdict") -> str:
         f"{verdict} rests on the order of the rows, which were taken as a series. If they are independent "
         f"and only ordered (--dependence none), p = {pvalue_text(result.pvalue_if_independent)}."
     )
+
+
+def polarity_hint(data: Data) -> str:
+    """For palaeomagnetic directions of which several lie within 45° of the antipode of the others."""
+    if data.form.name != "decinc":
+        return ""
+    along = data.points @ np.linalg.eigh(data.points.T @ data.points)[1][:, -1]
+    if min(np.mean(along > 0.7), np.mean(along < -0.7)) < 0.05 or np.mean(np.abs(along) > 0.7) < 0.7:
+        return ""
+    return "The directions seem to have two polarities. If so, --flip inverts the rarer one."
 
 
 def error_text(error: ValueError) -> str:
