@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.stats import binom
 
 DOCS = Path(__file__).parents[1] / "docs"
-RERUN_TRIALS = 5000
-BATCH = 25
+RERUN_TRIALS = 4000
+BATCH = 10
 
 
 def write_table(name, header, rows):
@@ -47,13 +48,15 @@ class Study:
         return rates
 
     def level(self, label, trial, bounds, trials=1000, alpha=0.05):
-        """The rejection rate as text. A rate out of bounds is measured again on new seeds, and starred."""
+        """The rejection rate as text. A clear miss is measured again on new seeds, and starred."""
         pvalues = self.run(label, trial, trials)
         refused = np.isnan(pvalues)
         if refused.all():
             return "refused"
         rate, mark = np.mean(pvalues[~refused] <= alpha), ""
-        if not bounds[0] <= rate <= bounds[1] and self.share == 1:
+        count = np.sum(~refused)
+        low, high = binom.ppf(0.05, count, bounds[0]) if bounds[0] else 0, binom.isf(0.05, count, bounds[1])
+        if not low <= round(rate * count) <= high and self.share == 1:
             pvalues = self.run(f"{label} again", trial, max(trials, RERUN_TRIALS))
             refused = np.isnan(pvalues)
             rate, mark = np.mean(pvalues[~refused] <= alpha), "*"

@@ -108,7 +108,7 @@ class Landmarks(FeatureMap):
             return self._profiles(padded, [0])[0]
         if (expansion := at.expansion()) is None:
             return self._unexpanded(at, padded)
-        thin, total = self._stacked(self._thin(at, offsets, expansion), None), 0
+        thin, parts = self._stacked(self._thin(at, offsets, expansion), None), []
         for columns, values in zip(thin, self._profiles(padded, [degree - 1, degree]), strict=True):
             own, expanded = np.split(columns, [len(columns) - len(expansion.values)])
             images = self._images(expansion).astype(columns.dtype)
@@ -116,8 +116,8 @@ class Landmarks(FeatureMap):
             factors += (
                 own.T[:, None] if degree == 1 else (own[0, :, None] + own[1:].T @ self.places.T)[:, :, None]
             )
-            total = total + flatten(factors * values[:, :, None])
-        return np.asarray(total / length**degree)
+            parts.append(flatten(factors * (values / length**degree)[:, :, None]))
+        return np.asarray(sum(parts[1:], parts[0]))
 
     def _unexpanded(self, at: Coefficients, padded: Array) -> Array:
         """In high dimensions P is applied to every chord."""

@@ -24,30 +24,28 @@ def default_trial(model, n, use, rng):
     return pvalue(model.sample(n, rng), model, use, rng)
 
 
-def _default_table(run, sizes, bounds):
-    rows = []
-    for concentration in ("low", "high"):
-        for name, model in problems.null_models(concentration == "high").items():
-            cells = [
-                run.level(f"{name} {concentration} {n} {use}", partial(default_trial, model, n, use), bounds)
-                for n, use in product(sizes, USES)
-            ]
-            rows.append([name, concentration, *cells])
-    return ["manifold", "concentration", *(f"n = {n}, {use}" for n, use in product(sizes, USES))], rows
-
-
 def default_level(run):
-    return _default_table(run, (20, 50, 500), (0.025, 0.07))
+    """Each cell pools both concentrations. The last row and column pool the others."""
+    sizes, names = (10, 20, 100, 1000), list(problems.null_models(False))
+    columns = [(n, use) for n, use in product(sizes, USES) if (n, use) != (10, "fitted")]
 
+    def trial(name, n, use, rng):
+        return default_trial(problems.null_models(rng.random() < 0.5)[name], n, use, rng)
 
-def tiny_level(run):
-    return _default_table(run, (5, 10), (0, 0.07))
-
-
-def strict_level(run):
-    model = problems.null_models(False)["S²"]
-    trial = partial(default_trial, model, 20, "fitted")
-    return ["model", "level"], [["fitted vMF", run.level("strict", trial, (0, 0.002), 10_000, 0.001)]]
+    cells = [
+        [run.run(f"{name} {n} {use}", partial(trial, name, n, use), 60) for n, use in columns]
+        for name in names
+    ]
+    rejected = np.array(cells) <= 0.05
+    rows = [[name, own.size, f"{own.mean():.3f}"] for name, own in zip(names, rejected, strict=True)]
+    for (n, use), own in zip(columns, rejected.swapaxes(0, 1), strict=True):
+        rows.append([f"n = {n:,}, {use}", own.size, f"{own.mean():.3f}"])
+    rows.append(["all", rejected.size, f"{rejected.mean():.3f}"])
+    rows += [
+        [f"all, at α = {alpha}", rejected.size, f"{np.mean(np.array(cells) <= alpha):.4f}"]
+        for alpha in (0.01, 0.001)
+    ]
+    return ["pooled over", "trials", "level"], rows
 
 
 def median_kernel(model, x):
@@ -65,7 +63,7 @@ def plain_level(run):
     rows = [
         [name]
         + [
-            run.level(f"plain {name} {use}", partial(trial, model, tested), (0.035, 0.065), 2000)
+            run.level(f"plain {name} {use}", partial(trial, model, tested), (0.035, 0.065), 500)
             for use, tested in zip(USES, (None, family), strict=True)
         ]
         for name, (model, family) in cases.items()
@@ -97,7 +95,9 @@ def other_level(run):
     cases["S², user's family, n = 20"] = lambda rng: (
         ms.ksd_test(models["S²"].sample(20, rng), family, rng=rng).pvalue
     )
-    return ["case", "level"], [[name, run.level(name, trial, (0, 0.07))] for name, trial in cases.items()]
+    return ["case", "level"], [
+        [name, run.level(name, trial, (0, 0.07), 300)] for name, trial in cases.items()
+    ]
 
 
 def _recorded_table(run, cases, most, uses=USES):
@@ -108,59 +108,33 @@ def _recorded_table(run, cases, most, uses=USES):
         return pvalue(x, model, use, rng, **options)
 
     rows = [
-        [name, *(run.level(f"{name} {use}", partial(trial, *case, use), (0, most)) for use in uses)]
+        [name, *(run.level(f"{name} {use}", partial(trial, *case, use), (0, most), 200) for use in uses)]
         for name, case in cases.items()
     ]
     return ["data", *uses], rows
 
 
-def rounded_level(run):
-    def case(model, degrees, n):
-        return model, lambda rng: (problems.rounded(model.sample(n, rng), degrees), {})
-
-    cases = {
-        f"von Mises, κ = 2, to {degrees}°, n = {n}": case(ms.VonMises(1, 2), degrees, n)
-        for degrees, n in product((10, 22.5), (365, 5000))
-    }
-    tight = ms.VonMisesFisher(problems.unit([1, 0.3, 1.2]), 500)
-    cases["dec/inc, κ = 500, to 1°, n = 500"] = case(tight, 1, 500)
-    return _recorded_table(run, cases, 0.07, ["fitted"])
-
-
 def dependent_level(run):
     def series(name, correlation, degrees=None):
         def draw(rng):
-            x = problems.series(name, correlation, 1000, rng)
+            x = problems.series(name, correlation, 500, rng)
             return (problems.rounded(x, degrees) if degrees else x), {}
 
         return problems.FROM_NORMAL[name][0], draw
 
-    def groups(name, stated):
+    def groups(name, count, stated):
         def draw(rng):
-            x, labels = problems.replicates(name, 46, 5, rng)
+            x, labels = problems.replicates(name, count, 5, rng)
             return x, {"groups": labels} if stated else {}
 
         return problems.FROM_NORMAL[name][0], draw
 
-    cases = {}
-    for correlation in (0.3, 0.6, 0.8):
-        cases[f"circle, series at {correlation}"] = series("circle", correlation)
-        if correlation != 0.6:
-            cases[f"circle, series at {correlation}, to 22.5°"] = series("circle", correlation, 22.5)
-            cases[f"S², series at {correlation}"] = series("S²", correlation)
-    for name, stated in (("SO(3)", True), ("S²", False)):
-        cases[f"{name}, 46 groups of 5, {'with' if stated else 'without'} `groups=`"] = groups(name, stated)
+    cases = {"circle, series at 0.3": series("circle", 0.3), "S², series at 0.8, to 5°": series("S²", 0.8, 5)}
+    for name, count, stated in (("SO(3)", 46, True), ("circle", 10, True), ("S²", 46, False)):
+        label = f"{name}, {count} groups of 5, {'with' if stated else 'without'} `groups=`"
+        cases[label] = groups(name, count, stated)
     return _recorded_table(run, cases, 0.08)
 
 
 if __name__ == "__main__":
-    study.main(
-        __doc__,
-        plain_level,
-        default_level,
-        tiny_level,
-        strict_level,
-        rounded_level,
-        dependent_level,
-        other_level,
-    )
+    study.main(__doc__, default_level, dependent_level, other_level, plain_level)

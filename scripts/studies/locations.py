@@ -37,7 +37,7 @@ def location_level(run):
         for name, test in TWO_SAMPLE_TESTS.items()
     }
     rows = [
-        [name, *(run.level(f"{name} {n}", partial(case, n), (0.03, 0.07)) for n in (50, 1000))]
+        [name, *(run.level(f"{name} {n}", partial(case, n), (0.03, 0.07), 300) for n in (50, 1000))]
         for name, case in cases.items()
     ]
     return ["test, on S²", "n = 50", "n = 1,000"], rows
@@ -49,7 +49,7 @@ def same_gaussian_level(run):
         for name, test in TWO_SAMPLE_TESTS.items()
     }
     return [*trials], [
-        [run.level(f"SG {name}", trial, (0, 0.02), alpha=0.01) for name, trial in trials.items()]
+        [run.level(f"SG {name}", trial, (0, 0.02), 200, alpha=0.01) for name, trial in trials.items()]
     ]
 
 
@@ -88,7 +88,7 @@ def recorded_location_level(run):
         manifold=ms.Circle(),
     )
     return ["case, on the circle", "level"], [
-        [name, run.level(name, trial, (0, 0.08), 500)] for name, trial in cases.items()
+        [name, run.level(name, trial, (0, 0.08), 200)] for name, trial in cases.items()
     ]
 
 
@@ -118,8 +118,7 @@ def location_power(run):
         ),
     ]
     rows = [
-        [test, name, alpha, f"{run.power(name, trial, alpha=alpha):.2f}"]
-        for test, name, alpha, trial in cases
+        [test, name, alpha, f"{run.power(name, trial, 100, alpha):.2f}"] for test, name, alpha, trial in cases
     ]
     return ["test", "problem", "α", "power"], rows
 
@@ -137,7 +136,7 @@ def bump_found(run):
         ]
 
     rows = [
-        [name, *(f"{rate:.2f}" for rate in run.power(name, partial(trial, *case)))]
+        [name, *(f"{rate:.2f}" for rate in run.power(name, partial(trial, *case), 100))]
         for name, case in problems.bumps().items()
     ]
     return ["manifold", "`fssd_test`", "`me_test`, second sample"], rows

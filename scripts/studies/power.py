@@ -1,8 +1,11 @@
 """How often ksd_test rejects a false model."""
 
+import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import manifoldstein as ms
 from scripts import problems, study
@@ -23,7 +26,8 @@ def panel_power(run):
     rows = []
     for name, (model, misfits) in problems.misfit_panels().items():
         rates = [
-            run.power(f"{name} {kind}", partial(trial, model, sampler)) for kind, sampler in misfits.items()
+            run.power(f"{name} {kind}", partial(trial, model, sampler), 100)
+            for kind, sampler in misfits.items()
         ]
         for test, row in zip(("default", "plain"), np.transpose(rates), strict=True):
             rows.append([name, test, *_formatted(row), f"{row.mean():.3f}"])
@@ -49,23 +53,37 @@ def special_power(run):
             trial, uneven, 200, ms.Model(even.manifold, even.log_density)
         ),
     }
-    rows = [[name, f"{run.power(name, case):.2f}"] for name, case in cases.items()]
+    rows = [[name, f"{run.power(name, case, 100):.2f}"] for name, case in cases.items()]
     return ["misfit", "power"], rows
 
 
-def order_power(run):
-    def trial(model, sampler, keys, rng):
-        x = sampler(400, rng)
-        orders = np.arange(400), *(np.argsort(key, kind="stable") for key in keys(x))
-        return [ms.ksd_test(x[order], model, rng=rng).pvalue for order in orders]
+def blind_spots(run):
+    """With MANIFOLDSTEIN_DATA set to a folder that holds earthquakes_usgs.csv, on those too."""
 
-    sphere, misfits = problems.misfit_panels()["S²"]
+    def stretched(spread, rng):
+        x = rng.normal(size=(500, 384)) * np.r_[[spread] * 10, [1] * 374]
+        return ms.ksd_test(
+            x / np.linalg.norm(x, axis=1, keepdims=True), ms.Uniform(ms.Sphere(383)), rng=rng
+        ).pvalue
+
+    def blurred(quakes, rng):
+        tested, centres = np.split(rng.permutation(quakes)[:4000], [1000])
+
+        def draw(n, rng):
+            x = centres[rng.integers(len(centres), size=n)] + 0.05 * rng.normal(size=(n, 3))
+            return x / np.linalg.norm(x, axis=1, keepdims=True)
+
+        return ms.ksd_test(tested, ms.Model(ms.Sphere(2), sampler=draw), rng=rng).pvalue
+
     cases = {
-        "S², oval": (sphere, misfits["oval"], lambda x: (x[:, 2], 2 * (x[:, 0] > 0) + (x[:, 1] > 0))),
-        "circle, shift": (ms.VonMises(0, 2), ms.VonMises(0.13, 2).sample, lambda x: (x, x > 0)),
+        "S³⁸³, ten axes with twice the spread, n = 500": partial(stretched, 2),
+        "the same, with twice the variance": partial(stretched, 2**0.5),
     }
-    rows = [[name, *_formatted(run.power(name, partial(trial, *case)))] for name, case in cases.items()]
-    return ["misfit, n = 400", "as drawn", "sorted", "stacked by sector"], rows
+    if folder := os.environ.get("MANIFOLDSTEIN_DATA"):
+        table = pd.read_csv(Path(folder, "earthquakes_usgs.csv"))
+        quakes = ms.to_points(table[["lat_deg", "lon_deg"]], "latlon", units="degrees")
+        cases["1,000 earthquakes against a KDE of 3,000 others, bandwidth 0.05"] = partial(blurred, quakes)
+    return ["misfit", "power"], [[name, f"{run.power(name, case, 40):.2f}"] for name, case in cases.items()]
 
 
 def euclidean_power(run):
@@ -77,11 +95,11 @@ def euclidean_power(run):
         return ms.ksd_test(x, model, rng=rng).pvalue, 1 - rejected
 
     rows = [
-        [name, case[2], *_formatted(run.power(name, partial(trial, *case)))]
+        [name, case[2], *_formatted(run.power(name, partial(trial, *case), 300 if "shift" in name else 100))]
         for name, case in problems.euclidean_misfits().items()
     ]
     return ["misfit", "n", "default test", "KSDAgg"], rows
 
 
 if __name__ == "__main__":
-    study.main(__doc__, panel_power, special_power, order_power, euclidean_power)
+    study.main(__doc__, panel_power, special_power, blind_spots, euclidean_power)

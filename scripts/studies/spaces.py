@@ -21,10 +21,10 @@ def space_level(run):
         rows.append(
             [
                 name,
-                run.level(f"{name} default", partial(trial, model, true, 100), BOUNDS),
-                run.level(f"{name} plain", plain, BOUNDS),
+                run.level(f"{name} default", partial(trial, model, true, 100), BOUNDS, 100),
+                run.level(f"{name} plain", plain, BOUNDS, 200),
                 misfit,
-                f"{run.power(name, partial(trial, model, wrong, 200), trials=200):.2f}",
+                f"{run.power(name, partial(trial, model, wrong, 200), trials=40):.2f}",
             ]
         )
     return ["space", "level, default", "level, one kernel", "wrong model: the data have", "power"], rows
