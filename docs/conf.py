@@ -30,7 +30,9 @@ NOTEBOOK = "---\nfile_format: mystnb\nkernelspec: {name: python3}\n---\n"
 def run_tutorials(app, name, source):
     """Tutorials are plain Markdown, whose Python blocks become cells."""
     if name.startswith("tutorials/"):
-        quiet = re.sub(r"(?m)\.plot\(.*\)$", r"\g<0>;", source[0])  # shows the picture without its repr
+        # The cells make their own output and pictures, so the stored ones are left out.
+        bare = re.sub(r"(?s)\n\n```text\n.*?```|\n\n!\[[^]]*\]\([^)]*\)", "", source[0])
+        quiet = re.sub(r"(?m)\.plot\(.*\)$", r"\g<0>;", bare)  # shows the picture without its repr
         source[0] = NOTEBOOK + quiet.replace("```python", "```{code-cell} python")
 
 

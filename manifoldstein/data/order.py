@@ -102,6 +102,7 @@ def _best_seam(features: Array) -> tuple[float, int]:
 def is_stacked(features: Array, most: int) -> bool:
     """Whether the rows come from up to `most` sources, one after another, with no dependence inside each."""
     features, seams = features[:, :LEADING], [0, len(features)]
+    cosines = dct(features, axis=0, norm="ortho")
     for _ in range(most - 1):
         found = [(*_best_seam(features[a:b]), a) for a, b in pairwise(seams)]
         gain, place, start = max(found)
@@ -114,6 +115,10 @@ def is_stacked(features: Array, most: int) -> bool:
         parts = [part - part.mean(axis=0) for part in np.split(features, seams[1:-1])]
         if gain < constants.CLEAR_SEAM * np.mean(np.concatenate(parts) ** 2):
             break
+        # A smooth cycle, such as the seasons, is described better by a few cosines than by steps.
+        by_steps, by_cosines = np.sum(np.concatenate(parts) ** 2), np.sum(cosines[len(seams) + 2 :] ** 2)
+        if by_steps > by_cosines * (1 + 6 / len(features)):  # twice the price of their three more terms
+            continue
         # Sources may differ in spread too, and the features are correlated within them.
         within = np.concatenate([part / (part.std(axis=0) + 1e-9) for part in parts])
         within = within @ whitener(within, 1e-6)

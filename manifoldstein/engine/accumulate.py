@@ -15,7 +15,7 @@ from manifoldstein.engine.moments import Moments
 from manifoldstein.engine.partition import Partition, Tile, tiles
 from manifoldstein.threads import map_in_order
 
-MOST_WHITENED = 1200  # features; more get no covariance
+MOST_WHITENED = 520  # features; more get no covariance
 
 
 @dataclass(frozen=True)

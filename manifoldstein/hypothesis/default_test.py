@@ -42,7 +42,7 @@ def _with_side_check(finding: Finding, side: Finding, share: float) -> Finding:
     return replace(
         lead,
         pvalue=min(least - share * (1 - share) * least**2, 1),
-        error=lead.error * least / lead.pvalue,
+        error=min(lead.error / lead.pvalue * least, least, 0.29),
         components=finding.components + side.components,
         calibration=finding.calibration,
         effect=finding.effect,

@@ -154,6 +154,13 @@ class Probes:
         )
         name = f"polynomials of degree {' and '.join(map(str, degrees))}"
         kind = self._kind(statistic, degrees) if len(degrees) == 1 else None
+        if (
+            kind == "place"
+            and self.question.fit
+            and bases[0] is not None
+            and np.sum(bases[0] ** 2, axis=0).min() > 1.25
+        ):
+            kind = "shape"  # the fit took up part of every direction, so it chose the place
         yield Probe(replace(entry, name=name, kind=kind), statistic)
 
     def _kind(self, statistic: Statistic, degrees: tuple[int, ...]) -> str:

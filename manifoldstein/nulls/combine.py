@@ -85,12 +85,10 @@ class Statistic:
         spread = (own.terms - np.outer(own.shares, total)) / np.sqrt(1 - own.shares @ own.shares)
         spread = np.vstack([spread, own.noise]) / own.n
         gram = spread.T @ spread if len(total) < len(spread) else spread @ spread.T
-        return (
-            total / own.n,
-            spread,
-            gram,
-            1.0 if self.whitened else own.n * np.linalg.eigvalsh(gram)[-1] or 1.0,
-        )
+        unit = 1.0
+        if not self.whitened:  # the terms give the variance of one row only if the rows are independent
+            unit = np.linalg.eigvalsh(own.n * gram if own.covariance is None else own.covariance)[-1] or 1.0
+        return total / own.n, spread, gram, unit
 
     def effect(self) -> tuple[float, float, float]:
         """The mean of the most telling test function, in standard deviations, with a 95% interval."""

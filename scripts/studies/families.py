@@ -111,11 +111,25 @@ def slow_cases():
 
 def family_level(run):
     def trial(model, family, rng):
-        return pvalue(model.sample(200, rng), family, "given", rng)
+        return pvalue(model.sample(100, rng), family, "given", rng)
 
-    everything = cases() | slow_cases()
-    rows = [[name, run.level(name, partial(trial, *case), (0.03, 0.07))] for name, case in everything.items()]
-    return ["family", "level"], rows
+    kinds = {"built-in families": [], "mixtures": [], "other fits": []}
+    for name, (model, family) in (cases() | slow_cases()).items():
+        kind = "mixtures" if isinstance(model, ms.Mixture) else "other fits"
+        pvalues = run.run(name, partial(trial, model, family), 30)
+        kinds["built-in families" if isinstance(family, type) else kind].append(pvalues)
+        print(name, "lowest p-values:", np.sort(pvalues)[:4], flush=True)
+    kinds["all"] = [each for found in kinds.values() for each in found]
+    rows = [
+        [
+            kind,
+            len(found),
+            np.isfinite(found).sum(),
+            f"{np.sum(np.less_equal(found, 0.05)) / np.isfinite(found).sum():.3f}",
+        ]
+        for kind, found in kinds.items()
+    ]
+    return ["pooled over", "cases", "trials", "level"], rows
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The default tests beside the specialists' own, on classical problems that the weights were not chosen on."""
+"""The default tests beside the specialists' own, on problems that the weights were not chosen on."""
 
 from functools import partial
 

@@ -70,7 +70,7 @@ class _Chains:
             memory = np.mean(first * self.summaries(), axis=0).max()
             if memory < FORGOTTEN:
                 return steps
-            if steps >= 20 and memory > FORGOTTEN ** (steps / MOST_LAG):
+            if steps >= 20 and not memory <= FORGOTTEN ** (steps / MOST_LAG):
                 return None
 
 
