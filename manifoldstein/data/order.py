@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.fft import dct
-from scipy.special import betainc
+from scipy.special import betainc, ndtr
 
 from manifoldstein import constants
 from manifoldstein.arrays import Array, flatten, spread_rows, whitener
@@ -122,7 +122,8 @@ def is_stacked(features: Array, most: int) -> bool:
         # Sources may differ in spread too, and the features are correlated within them.
         within = np.concatenate([part / (part.std(axis=0) + 1e-9) for part in parts])
         within = within @ whitener(within, 1e-6)
-        if independence_pvalues(within)[0] > constants.SUSPECTED:
+        likeness = np.sum(within[1:] * within[:-1]) / np.sqrt(within.size)  # of neighbours, as a z-score
+        if min(independence_pvalues(within)[0], 2 * ndtr(-likeness)) > constants.SUSPECTED:
             return True
     return False
 

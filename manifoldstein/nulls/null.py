@@ -24,6 +24,7 @@ class Resampled:
     noise: Array  # (q, r): a root of the covariance that is in the resamples and not in the terms
     growth: Array | float = 1.0  # a factor for each term in a resample
     has_floor: bool = False  # whether the resamples must vary as much as independent rows would
+    weighted: bool = False  # weights that suit the model can make a total vary less than that
     series: tuple[Array, ...] = ()  # where the order is allowed for: each sample's block sums, in order
 
     def along(self, basis: Array | None) -> Self:
@@ -35,7 +36,7 @@ class Resampled:
             own = replace(
                 self, covariance=covariance, series=tuple(part @ basis for part in self.series), **changed
             )
-        if not own.has_floor or own.covariance is None:
+        if not own.has_floor or own.weighted or own.covariance is None:
             return own
         # Flipped signs see no spread where the data happen to be absent.
         spread = np.mean(row_dot(own.totals[1:], own.totals[1:]))

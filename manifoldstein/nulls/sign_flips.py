@@ -1,7 +1,7 @@
 """Resamples that flip the signs of independent blocks, whatever goes on inside each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -87,16 +87,15 @@ class SignFlips(Null):
         growth = self._growth(statistics, len(self._independent(parts[0][1])))
         signs, results = self._signs(len(growth)) * growth, []
         signs[0] = 1
-        # Pairs, and rows whose weights suit the model, may vary less than independent rows do.
-        floor = self.against != "pairs" and all(sample.weights is None for sample, _ in self.partition.parts)
+        weighted = any(sample.weights is not None for sample, _ in self.partition.parts)
         for moments, (own, shares, n) in zip(features, parts, strict=True):
             terms, series = self._independent(own), tuple(own) if any(self.bands) else ()
             covariance, paired = moments.covariance, self.against == "pairs"
             if paired and covariance is not None:  # that of the differences, which no change of signs alters
                 covariance = terms.T @ terms / n + 1e-9 * covariance
             totals, noise = with_noise(signs @ terms, moments.noise, self.seed + 1)
-            share = self._independent(shares)
-            results.append(
-                Resampled(totals, terms, share, n, covariance, noise, growth[:, None], floor, series)
+            own_totals = Resampled(
+                totals, terms, self._independent(shares), n, covariance, noise, growth[:, None]
             )
+            results.append(replace(own_totals, has_floor=not paired, weighted=weighted, series=series))
         return results
