@@ -67,6 +67,11 @@ class _Mean:
         slope, basis = self.own.stiffness(self.position[None])[0], self.own.basis
         return np.asarray(self.terms.errors() @ basis @ np.linalg.pinv(slope) @ basis.T)
 
+    @property
+    def is_vague(self) -> bool:
+        """Whether the point's own coordinates, such as angles, have a large standard error."""
+        return bool(np.linalg.norm(self.errors() @ self.own.basis @ self.own.moves, 2) > VAGUE)
+
     def lead(self, place: Tangent) -> float:
         """By how many standard errors the rows are nearer to their own mean than to a place."""
         way = self.own.position - place.position
@@ -171,10 +176,8 @@ def _test(samples: list[Observed], sizes: tuple[int, ...], mean: Any, streams: S
     means = [_Mean.of(each, space, rng) for each in samples]
     stated = None if mean is None else Tangent.at(space, _stated_point(whole, mean), pilot)
     pvalue, flips, place = _compare(means, stated, 1, rng)
-    points, fields = (
-        np.array([each.own.point for each in means]),
-        _effect(means, flips, place, bool(stated), pvalue),
-    )
+    points = np.array([each.own.point for each in means])
+    fields = _effect(means, flips, place, bool(stated), pvalue)
 
     def pair(i: int, j: int, tests: int) -> tuple[float, float | None]:
         return _compare([means[i], means[j]], None, tests, rng)[0], angle_between(whole, points[i], points[j])
@@ -189,10 +192,7 @@ def _test(samples: list[Observed], sizes: tuple[int, ...], mean: Any, streams: S
         fields["pairs"] = compared_pairs(len(means), pvalue, pair)
     notes = list(notes_of(samples))
     for index, each in enumerate(means):
-        if (
-            whole.compact
-            and np.linalg.norm(each.errors(), 2) > VAGUE * np.linalg.norm(each.own.moves, 2) ** -1
-        ):
+        if whole.compact and each.is_vague:
             vague = "The mean is hardly defined, so the test says little about it."
             notes.append(about_sample(vague, index, f"Sample {index}"))
     against = f"the mean {in_brief(place.point)}" if stated else "one mean"
