@@ -3,5 +3,5 @@
 import subprocess
 import sys
 
-for name in ("ksd", "locations", "models", "reading", "cluster", "sweep"):
+for name in ("release", "ksd", "locations", "models", "reading", "cluster", "sweep"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

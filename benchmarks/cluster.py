@@ -38,8 +38,8 @@ def timed(client, name, test):
 
 
 def main():
-    def plain():
-        return ms.ksd_test(directions(10**8), MODEL, kernel=ms.GaussianKernel(1), rng=0)
+    def huge():
+        return ms.ksd_test(directions(10**8), MODEL, rng=0)
 
     def default(x):
         return lambda: ms.ksd_test(x, ms.VonMisesFisher, rng=0)
@@ -51,10 +51,10 @@ def main():
         for size in (9973, 400_000):
             chunked = default(directions(10**6).rechunk((size, 3)))
             rows.append(timed(client, f"the same in chunks of {size:,}", chunked))
-        rows.append(timed(client, "10⁸, one kernel", plain))
+        rows.append(timed(client, "10⁸, default", huge))
         victim = next(iter(client.run(os.getpid).values()))
         threading.Timer(float(rows[-1][1]) / 2, os.kill, (victim, signal.SIGKILL)).start()
-        rows.append(timed(client, "the same, with a worker killed half-way", plain))
+        rows.append(timed(client, "the same, with a worker killed half-way", huge))
         assert victim not in client.run(os.getpid).values()
     write_table("cluster-speed", ["test, on S²", "s", "most MB in a worker", "statistic", "p-value"], rows)
 

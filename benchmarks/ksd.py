@@ -77,16 +77,18 @@ def other_sizes(baseline, rng):
 
 
 def main_loop(rng):
-    """The low-rank pass beside the two things that it cannot do without: one GEMM and one exp."""
+    """The low-rank pass beside what it cannot do without: two thin matrix products and one exp."""
     model, kernel = MODELS["S²"], ms.GaussianKernel(1)
     x = model.sample(10**6, rng)
     rank = int(re.search(r"\d+", ms.ksd_test(x[:40_000], model, kernel=kernel, rng=0).route)[0])
-    tile, square = -rng.random((800, rank)), rng.random((rank, rank))
+    # The loop runs in single precision, on 5 columns for the exponent and 10 for the thin matrix.
+    tile, exponents, thin = (rng.random(shape, np.float32) for shape in ((2048, rank), (5, rank), (10, 2048)))
     with threadpool_limits(1):
         whole = seconds(partial(ms.ksd, x, model, kernel=kernel)) / (len(x) * rank)
-        gemm, exp = (seconds(work, 201) / tile.size for work in (lambda: tile @ square, lambda: np.exp(tile)))
+        works = (lambda: (thin[:5].T @ exponents, thin @ tile), lambda: np.exp(tile))
+        gemm, exp = (seconds(work, 201) / tile.size for work in works)
     cells = [f"{1e9 * each:.1f}" for each in (whole, gemm, exp)]
-    row = [rank, *cells, f"{2 * rank / gemm / 1e9:.0f}", f"{whole / (gemm + exp):.1f}×"]
+    row = [rank, *cells, f"{30 / gemm / 1e9:.0f}", f"{whole / (gemm + exp):.1f}×"]
     write_table(
         "main-loop-speed",
         ["landmarks", "ours, ns", "GEMM, ns", "exp, ns", "GEMM, GFLOP/s", "over GEMM + exp"],

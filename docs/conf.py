@@ -11,7 +11,7 @@ project = html_title = "manifoldstein"
 release = __version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "numpydoc"]
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/*.md", "tutorials/*.md"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "tutorials/*.md"]
 html_theme = "furo"
 myst_heading_anchors = 3
 html_static_path = html_css_files = ["manual.css"]

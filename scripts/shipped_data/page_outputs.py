@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 ROOT = Path(__file__).parents[2]
-DOCS = ["spaces", "research", "large", "other_packages"]
+DOCS = ["ksd", "spaces", "research", "large", "other_packages"]
 BLOCK = re.compile(
     r"```python\n(?P<code>.*?)```"
     r"(?P<output>\n\n```text\n.*?```)?"
@@ -34,7 +34,11 @@ def refresh(page):
 
 
 def main():
-    pages = [*sorted(ROOT.glob("tutorials/*.md")), *(ROOT / "docs" / f"{name}.md" for name in DOCS)]
+    pages = [
+        ROOT / "README.md",
+        *sorted(ROOT.glob("tutorials/*.md")),
+        *(ROOT / "docs" / f"{name}.md" for name in DOCS),
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", nargs="*", type=Path, default=pages)
     plt.switch_backend("agg")
