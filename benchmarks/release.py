@@ -68,7 +68,8 @@ def main():
         archive = subprocess.run(
             ["git", "archive", RELEASE, "manifoldstein"], capture_output=True, check=True
         )
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
         path = Path(folder, "x.npy")
         for work, space, n in CASES:
             np.save(path, MODELS[space]().sample(n, rng=2027))
