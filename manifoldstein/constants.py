@@ -30,6 +30,7 @@ LEAST_GROUPS = 6
 LEAST_EFFECTIVE_ROWS = 10  # of a weighted sample
 LEAST_BLOCKS_FOR_TAIL = 30
 NUMBERS_PER_PARAMETER = 3
+TOLERATED_FIT_BIAS = 0.2  # in standard errors, for polynomials and density ranks after a fit to other rows
 FITTED_ELSEWHERE = 0.01  # given parameters that fit better than this share of true ones were fitted
 
 # Rounding and repeats (as_they_come.py). A bias is in standard errors of a variance.

@@ -60,5 +60,14 @@ def test_a_transposed_array_is_refused_or_fitted_in_little_memory(kind):
     if kind in (ms.VonMisesFisher, ms.IndependentVonMises):  # whose parameters are vectors
         assert len(kind.fit(x).mu) == 20_000
         return
+    if kind in (
+        ms.VonMises,
+        ms.WrappedCauchy,
+        ms.WrappedNormal,
+        ms.GeneralizedVonMises,
+        ms.SineSkewedVonMises,
+    ):
+        assert kind.fit(x).fitted.n == x.size  # angles of this shape are six chains
+        return
     with pytest.raises(ValueError, match=r"shape|x\.T|too few|Say"):
         kind.fit(x)

@@ -107,11 +107,11 @@ def find_dependence(
         if (
             order.is_sorted(sample)
             or (partner and order.is_sorted(partner))
-            or order.is_stacked(features, constants.MOST_SOURCES)
+            or order.is_stacked(features, constants.MOST_SOURCES, constants.SUSPECTED)
         ):
             return Dependence()
     band = order.flat_band(features[:, each <= max(each.min(), constants.SUSPECTED)])
     # A slow cycle under much noise, such as a season, is tested on the fewest frequencies and not refused.
     is_path = band.flat < constants.LEAST_FLAT and band.slow_share > 0.5 and pvalue < constants.CERTAIN
-    too_short = is_path and not order.is_stacked(features, 4 * constants.MOST_SOURCES)
+    too_short = is_path and not order.is_stacked(features, 4 * constants.MOST_SOURCES, 1e-3)
     return Dependence("series", band=band, too_short=too_short)

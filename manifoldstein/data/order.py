@@ -99,8 +99,8 @@ def _best_seam(features: Array) -> tuple[float, int]:
     return float(gains.max()), int(gains.argmax()) + 3
 
 
-def is_stacked(features: Array, most: int) -> bool:
-    """Whether the rows come from up to `most` sources, one after another, with no dependence inside each."""
+def is_stacked(features: Array, most: int, level: float) -> bool:
+    """Whether the rows come from up to `most` sources, with no dependence inside each at this level."""
     features, seams = features[:, :LEADING], [0, len(features)]
     cosines = dct(features, axis=0, norm="ortho")
     for _ in range(most - 1):
@@ -116,14 +116,17 @@ def is_stacked(features: Array, most: int) -> bool:
         if gain < constants.CLEAR_SEAM * np.mean(np.concatenate(parts) ** 2):
             break
         # A smooth cycle, such as the seasons, is described better by a few cosines than by steps.
-        by_steps, by_cosines = np.sum(np.concatenate(parts) ** 2), np.sum(cosines[len(seams) + 2 :] ** 2)
-        if by_steps > by_cosines * (1 + 6 / len(features)):  # twice the price of their three more terms
+        # They are three terms more, at a price of 2 each.
+        by_steps, by_cosines = (
+            np.sum(each**2, axis=0) for each in (np.vstack(parts), cosines[len(seams) + 2 :])
+        )
+        if np.mean(np.log((by_steps + 1e-9) / (by_cosines + 1e-9))) > 6 / len(features):
             continue
         # Sources may differ in spread too, and the features are correlated within them.
         within = np.concatenate([part / (part.std(axis=0) + 1e-9) for part in parts])
         within = within @ whitener(within, 1e-6)
         likeness = np.sum(within[1:] * within[:-1]) / np.sqrt(within.size)  # of neighbours, as a z-score
-        if min(independence_pvalues(within)[0], 2 * ndtr(-likeness)) > constants.SUSPECTED:
+        if min(independence_pvalues(within)[0], 2 * ndtr(-likeness)) > level:
             return True
     return False
 

@@ -1,4 +1,4 @@
-"""The components of the default tests, as tables. scripts/studies/weights.py chose the weights."""
+"""The components of the default tests, as tables. scripts/studies/weights.py guided the weights."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -56,25 +56,23 @@ class DepthEntry(Entry):
 FINE = "fine structure"
 
 
-def _with_draws(broad: float, middle: float, second: float, first_two: float) -> tuple[Entry, ...]:
-    return (
-        KernelEntry("kernel", broad, "broad", None, bandwidth=1),
-        KernelEntry("kernel", middle, "middle", "shape", bandwidth=0.5, metric=mildly_whitened),
-        KernelEntry("kernel", 0.5, "fine", FINE, bandwidth=0.25),
-        KernelEntry("kernel", 1, "fine", FINE, bandwidth=0.25, metric=mildly_whitened),
-        PolynomialEntry("polynomials", 0.5, "broad", "shape", degrees=(0,)),
-        PolynomialEntry("polynomials", second, "broad", "shape", degrees=(1,)),
-        PolynomialEntry("polynomials", first_two, "broad", "shape", degrees=(0, 1)),
-        PolynomialEntry("polynomials", 0.5, "middle", "shape", skewed=True, degrees=(2,)),
-        PolynomialEntry("polynomials", 0.5, "middle", "shape", skewed=True, degrees=(3,)),
-        DepthEntry("mean density rank", 3, "broad", "spread", column=SPREAD),
-        DepthEntry("low density ranks", 1, "tail", "tails", skewed=True, column=TAIL),
-        DepthEntry("extreme density ranks", 0.5, "tail", "tails", column=EXTREMES),
-    )
-
-
-GIVEN = _with_draws(broad=3, middle=2, second=3, first_two=2)
-FITTED = _with_draws(broad=8, middle=0.5, second=0.5, first_two=0.5)
+# Each component, with its weight against a given model, and its weight after a fit to the same rows.
+_WITH_DRAWS = (
+    (KernelEntry("kernel", 3, "broad", None, bandwidth=1), 8),
+    (KernelEntry("kernel", 2, "middle", "shape", bandwidth=0.5, metric=mildly_whitened), 0.5),
+    (KernelEntry("kernel", 0.5, "fine", FINE, bandwidth=0.25), 0.5),
+    (KernelEntry("kernel", 3, "fine", FINE, bandwidth=0.25, metric=mildly_whitened), 1),
+    (PolynomialEntry("polynomials", 0.5, "broad", "shape", degrees=(0,)), 0.5),
+    (PolynomialEntry("polynomials", 3, "broad", "shape", degrees=(1,)), 0.5),
+    (PolynomialEntry("polynomials", 1, "broad", "shape", degrees=(0, 1)), 0.5),
+    (PolynomialEntry("polynomials", 0.25, "middle", "shape", skewed=True, degrees=(2,)), 0.5),
+    (PolynomialEntry("polynomials", 0.25, "middle", "shape", skewed=True, degrees=(3,)), 0.5),
+    (DepthEntry("mean density rank", 1.5, "broad", "spread", column=SPREAD), 3),
+    (DepthEntry("low density ranks", 1, "tail", "tails", skewed=True, column=TAIL), 1),
+    (DepthEntry("extreme density ranks", 0.25, "tail", "tails", column=EXTREMES), 0.5),
+)
+GIVEN = tuple(entry for entry, _ in _WITH_DRAWS)
+FITTED = tuple(replace(entry, weight=weight) for entry, weight in _WITH_DRAWS)
 
 STEIN = (
     KernelEntry("kernel", 2, "broad", None, bandwidth=4, stein=True),

@@ -197,6 +197,8 @@ def default_ksd_test(question: Question, operator: SteinOperator | None, streams
         table = (
             components.FITTED if calibration.parameters and not calibration.other_fit else components.GIVEN
         )
+        if calibration.second_order_bias > constants.TOLERATED_FIT_BIAS:  # only bounded features bear it
+            table = tuple(entry for entry in table if isinstance(entry, components.KernelEntry))
         return table + components.STEIN if few_draws else table
 
     def test(question: Question) -> KernelResult:

@@ -59,7 +59,10 @@ class _Kernels:
     def _candidates(self) -> tuple[Array, int]:
         fields, position = self.scoring.fields(self.pilot), self.scoring.space.embed(self.pilot.points[:1500])
         count = int(np.clip(MOST_STEIN_FEATURES // fields, 16, LANDMARKS))
-        return position[spread_out(position, count, np.random.default_rng(0))], fields
+        # A fixed seed would favour some places in the order, which permutations move. The rows give one.
+        rng = np.random.default_rng(np.argsort(position[:32, 0], kind="stable"))
+        position = rng.permutation(position)
+        return position[spread_out(position, count, rng)], fields
 
     def kernel(self, share: float) -> GaussianKernel:
         # Between tight modes that lie far apart, the median says nothing of what is fine.

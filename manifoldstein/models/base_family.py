@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,9 +93,10 @@ class ModelFamily(ABC):
         try:
             return self.manifold_for(x)
         except ValueError:
-            if chain_shape(x) is None:
-                raise
-            return self.manifold_for(joined_chains(x))
+            if chain_shape(x):
+                with suppress(ValueError):  # the first error says more, if these are no chains either
+                    return self.manifold_for(joined_chains(x))
+            raise
 
     def fit(self, x: Any, *, weights: Any = None, counts: Any = None) -> Model:
         """The member that fits `x` best. Tests know that it was fitted, and allow for it.

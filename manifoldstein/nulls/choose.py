@@ -58,6 +58,12 @@ class Calibration:
     def partition(self) -> Partition:
         return self.null.partition
 
+    @property
+    def second_order_bias(self) -> float:
+        """By about how many standard errors a fit to other rows suits these worse than its own draws."""
+        rows = self.partition.rows - self.draws
+        return float(self.parameters * self.other_fit / np.sqrt(rows * (1 + self.other_fit)))
+
     def measure(
         self, sources: Sequence[Source], covariances: bool = False
     ) -> tuple[list[Moments], Moments | None]:
@@ -163,7 +169,7 @@ def against_model(
             f"allows for {statistics.count} {noun} fitted to {'other' if fit.other_data else 'these'} data"
         )
         if fit.other_data:  # the last factor is for what a small fit's error does beyond first order
-            other_fit = fit.error_gain * n / fit.rows * (1 + 2 * np.sqrt(statistics.count / fit.rows))
+            other_fit = fit.error_gain * n / fit.rows * (1 + 1.5 * np.sqrt(statistics.count / fit.rows))
     if recording:
         words.append(f"allows for rounding to {recording}")
     kind = _Rounded if draws and recording else Calibration

@@ -91,8 +91,9 @@ def other_level(run):
     }
     cases["RBM in R⁵⁰, score only, n = 500"] = unsampled(*problems.boltzmann_machine(0), 500)
     cases["S², fitted to a second sample, n = 100"] = fitted_elsewhere(models["S²"], 100)
-    family = ms.ExponentialFamily(ms.Sphere(2), lambda x: x)
-    cases["S², user's family, n = 20"] = lambda rng: (
+    cases["R³, fitted to a second sample, n = 60"] = fitted_elsewhere(models["R³"], 60)
+    family = ms.ExponentialFamily(ms.Sphere(2), lambda x: x, estimator="score matching")
+    cases["S², user's family by score matching, n = 20"] = lambda rng: (
         ms.ksd_test(models["S²"].sample(20, rng), family, rng=rng).pvalue
     )
     return ["case", "level"], [

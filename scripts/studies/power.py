@@ -26,7 +26,7 @@ def panel_power(run):
     rows = []
     for name, (model, misfits) in problems.misfit_panels().items():
         rates = [
-            run.power(f"{name} {kind}", partial(trial, model, sampler), 100)
+            run.power(f"{kind} on {name}", partial(trial, model, sampler), 100)
             for kind, sampler in misfits.items()
         ]
         for test, row in zip(("default", "plain"), np.transpose(rates), strict=True):
