@@ -65,3 +65,9 @@ def test_locations_are_marked_only_where_the_text_says_so():
         result = ms.me_test(ms.Mixture([model, bump], [1 - share, share]).sample(400, rng=0), model, rng=0)
         numbers = [text for text in result.plot().child_axes[0].texts if text.get_text().isdigit()]
         assert least <= len(numbers) == str(result).count(": too ") <= most
+
+
+def test_a_location_result_on_crystal_orientations_has_pole_figures():
+    model = ms.SymmetricFisher(np.eye(3), 10, "O")
+    result = ms.fssd_test(model.sample(40, rng=0), model, rng=0)
+    assert rendered(result.plot()).child_axes and np.isfinite(result.maps.misfit[0].values).all()

@@ -54,7 +54,7 @@ class Observed:
         if recording and recording.bias > constants.NEGLIGIBLE_BIAS:
             floor = isinstance(recording, Grid) and recording.rounding == "floor"
             notes.append(
-                f"Values were taken as {'cut off at' if floor else 'rounded to the nearest of'} {recording}."
+                f"Values were taken as {'cut off at' if floor else 'rounded (not cut off) to'} {recording}."
             )
         if merge_replicates and groups is None and dependence != "none" and sample.given is None:
             merged, kept = without_replicates(sample, recording)

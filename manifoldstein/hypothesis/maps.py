@@ -125,7 +125,7 @@ class Maps:
             return panel
         if self.reference_name != "model":
             panel = replace(panel, second=replace(view, points=others).drawn().points)
-        scales = column_scales(view.space, view.points)
+        scales = column_scales(view.space, singly(view.space, view.points))
         space = rescaled(view.space, scales)
         width = local_width(
             space, view.points[count:], kernel_length(self.kernel) if view.space.compact else np.inf
