@@ -115,7 +115,7 @@ def with_order_checked(
     if any(each.dependence.too_short for each in samples):
         raise TooFewStretches(pvalue)
     result = test(lambda each: each)
-    note = f"Rows that are close in order are alike, and were taken as a series."
+    note = "Rows that are close in order are alike, and were taken as a series."
     note += f" If they are independent, p = {pvalue:.2g}."
     if (pvalue <= 0.05) != (result.pvalue <= 0.05):
         note += " So the verdict at 5% rests on the order of the rows."
