@@ -13,7 +13,6 @@ from manifoldstein.kernels import Kernel, Terms
 from manifoldstein.stein.operators import Order, SteinOperator
 
 TILE = 160  # the side of a tile of a small matrix
-NUMBERS_A_TILE = 160_000  # in a long pass. With fewer, threads wait for the interpreter's lock
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,6 @@ class ScoredPoints:
 
     def at(self, rows: Array | slice = slice(None)) -> Coefficients:
         return self.operator.at(self.manifold, self.points[rows], self.scores[rows])
-
-
-def rows_a_tile(columns: Coefficients) -> int:
-    """How many rows to pair with these columns at once."""
-    return max(128, NUMBERS_A_TILE // (columns.depth * len(columns.position)))
 
 
 def _linear_factors(x: Coefficients, y: Coefficients) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from manifoldstein.data.forms.form import Form, RowError
 from manifoldstein.geometry.manifold import Manifold
 from manifoldstein.geometry.projective import Projective
 from manifoldstein.geometry.sphere import Sphere
-from manifoldstein.geometry.torus import Circle, Torus
+from manifoldstein.geometry.torus import Circle, Torus, cos_sin
 
 
 class Angles(Form):
@@ -21,15 +21,6 @@ class Angles(Form):
 
     def write(self, points: Array) -> Array:
         return self.in_range(flatten(points))
-
-
-def _cos_sin(angles: Array) -> tuple[Array, Array]:
-    """Both from the tangent of the half angle, which is as exact and takes half the time."""
-    half = np.tan(0.5 * angles)
-    scale = 2 / (1 + half * half)
-    half *= scale
-    scale -= 1
-    return scale, half
 
 
 class TwoAngles(Form):
@@ -74,7 +65,7 @@ class TwoAngles(Form):
         if self._pole_offset is not None:
             bearing, tilt = bearing + self._pole_offset, np.pi / 2 - tilt
         points = np.empty((len(values), 3))
-        (north, east), (across, points[:, 2]) = _cos_sin(bearing), _cos_sin(tilt)
+        (north, east), (across, points[:, 2]) = cos_sin(bearing), cos_sin(tilt)
         np.multiply(across, north, out=points[:, 0])
         np.multiply(across, east, out=points[:, 1])
         return points
